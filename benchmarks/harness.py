@@ -12,6 +12,7 @@ from mark1_hdl.verilog import flat_ports, to_verilog
 
 ECP5, HX8K, GOWIN = DEVICES["LFE5U-25F"], DEVICES["iCE40HX8K"], DEVICES["GW1NR-9C"]
 SEEDS = (1, 2, 3)
+ASKED_MHZ = 250
 
 _PARTS = {
     "ecp5": ["--package", "CABGA381", "--speed", "6"],
@@ -39,7 +40,7 @@ def measure_verilog(
     """For a module `core`, whose ports besides `clk` are given as (name, is an input, width)."""
     netlist = flow.synthesize(device.family, {"core.v": core, "top.v": _wrapper(ports, "clk" in core)})
     constraints = _GOWIN_PINS if device.family == "gowin" else None
-    options = [*_PARTS[device.family], "--freq", "250"]
+    options = [*_PARTS[device.family], "--freq", str(ASKED_MHZ)]
     placements = [flow.place(device, netlist, [*options, "--seed", str(seed)], constraints) for seed in seeds]
     return Measurement(median(placement.fmax_mhz for placement in placements), placements[0].used)
 

@@ -1,69 +1,119 @@
-"""Away from the tuned size: one thing changed at a time, on one placement seed."""
+"""Away from the tuned size: what each addition costs the clock, and a spread of sizes."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from statistics import median
 
-from mark1_boards.fitting import samples_per_second
+from joblib import Parallel, delayed
+
+from mark1_boards.building import system_project
+from mark1_boards.catalog import BOARDS
+from mark1_boards.clocking import clocks
+from mark1_boards.fitting import choose_plans, samples_per_second
 from mark1_golden.config import Config
 from mark1_hdl.axi.core import AxiCore
 from mark1_hdl.core import Core
-from mark1_hdl.design import Design
+from mark1_hdl.design import ARCHITECTURES, Design
+from mark1_hdl.link.protocol import LinkPlan
 
 from . import harness
-from .cores import REFERENCE
-from .harness import ECP5, GOWIN, HX8K
+from .cores import REFERENCE, SMALL
+from .harness import Measurement
 from .markdown import rate, table
 
-DEVICES = {"ecp5": ECP5, "ice40": HX8K, "gowin": GOWIN}
-KEEP = 0.85
+# Each has the part on which bare cores are measured.
+FAMILY_BOARDS = {"ecp5": BOARDS["ulx3s-25f"], "ice40": BOARDS["hx8k"], "gowin": BOARDS["tang-nano-9k"]}
+AIM = 0.85
+SAMPLE_MEMORY = 1024
+
+Wrapper = Callable[[Design, tuple[int, ...]], Measurement]
 
 
-def _sized(features: int = 16, classes: int = 2, bits: int = 8, **more: int) -> Config:
-    return Config(features, classes, input_bits=bits, weight_bits=bits + 8, **more)
+def bare(design: Design, seeds: tuple[int, ...]) -> Measurement:
+    return harness.measure(Core(design), FAMILY_BOARDS[design.target].device, seeds)
 
 
-# An ECP5-25k has 28 DSPs, which is why the parallel cores stop there.
-PIPELINED = {
-    "reference": REFERENCE,
-    "3 features": _sized(3),
-    "4 bits": _sized(bits=4),
-    "12 bits, 8 features": _sized(8, bits=12),
-    "3 classes, 8 features": _sized(8, 3),
-    "10 classes, 2 features": _sized(2, 10),
-    "averaging": _sized(average_bits=32),
-}
-FOLDED = {
-    "reference": REFERENCE,
-    "30 features": _sized(30),
-    "100 features": _sized(100),
-    "4 bits": _sized(bits=4),
-    "12 bits": _sized(bits=12),
-    "3 classes": _sized(classes=3),
-    "10 classes": _sized(classes=10),
-    "averaging": _sized(average_bits=32),
-}
-GROUPS = [
-    ("ecp5", "pipelined", PIPELINED),
-    ("ecp5", "folded", FOLDED),
-    *(
-        (target, "folded", {name: FOLDED[name] for name in ("reference", "100 features", "10 classes", "averaging")})
-        for target in ("ice40", "gowin")
-    ),
+def axi(design: Design, seeds: tuple[int, ...]) -> Measurement:
+    return harness.measure(AxiCore(Core(design)), FAMILY_BOARDS[design.target].device, seeds)
+
+
+def board(design: Design, seeds: tuple[int, ...]) -> Measurement:
+    """Asked for a clock that it cannot reach, as the bare core is."""
+    board = FAMILY_BOARDS[design.target]
+    clock = max((clock for clock in clocks(board) if clock.mhz <= harness.ASKED_MHZ), key=lambda clock: clock.mhz)
+    project = system_project(board, LinkPlan(design, SAMPLE_MEMORY), 0, clock)
+    placements = [project.place(seed) for seed in seeds]
+    return Measurement(median(placement.fmax_mhz for placement in placements), placements[0].used)
+
+
+def additions(target: str, architecture: str) -> dict[str, tuple[Design, Wrapper]]:
+    """With more classes, a parallel core gets fewer features, so that it has about as many multipliers."""
+    folded = architecture == "folded"
+    config = REFERENCE if folded or target == "ecp5" else SMALL
+    design = Design(config, architecture, target, lanes=2 if folded else 1)
+
+    def with_classes(classes: int) -> Design:
+        features = config.features if folded else round(config.features / classes)
+        return replace(design, config=replace(config, features=features, classes=classes, margin=1000))
+
+    return {
+        "Reference": (design, bare),
+        "3 classes": (with_classes(3), bare),
+        "10 classes": (with_classes(10), bare),
+        "Averaging": (replace(design, config=replace(config, average_bits=32)), bare),
+        "AXI package": (design, axi),
+        "Board's top level": (design, board),
+    }
+
+
+# An orthogonal array: any two values of family, features, classes and bits meet in one row.
+SIZES = [
+    ("gowin", 3, 2, 8, False, board),
+    ("ice40", 3, 3, 4, True, axi),
+    ("ecp5", 3, 10, 12, False, bare),
+    ("ecp5", 30, 2, 4, True, board),
+    ("gowin", 30, 3, 12, False, axi),
+    ("ice40", 30, 10, 8, False, board),
+    ("ice40", 100, 2, 12, True, bare),
+    ("ecp5", 100, 3, 8, True, axi),
+    ("gowin", 100, 10, 4, True, bare),
 ]
 
 
-def measure() -> str:
+def _automatic(target: str, features: int, classes: int, bits: int, averaging: bool) -> Design:
+    config = Config(features, classes, bits, weight_bits=bits + 8, average_bits=32 * averaging, margin=1 << bits)
+    return choose_plans(config, FAMILY_BOARDS[target])[0].design
+
+
+def _built(cases: list[tuple[Design, Wrapper]], seeds: tuple[int, ...]) -> list[Measurement]:
+    """Gowin's router takes minutes, and gets one seed."""
+    jobs = (delayed(wrap)(design, seeds[:1] if design.target == "gowin" else seeds) for design, wrap in cases)
+    return Parallel(n_jobs=-1)(jobs)
+
+
+def _clocks_kept() -> str:
     rows = []
-    for target, architecture, configs in GROUPS:
-        base = Design(REFERENCE, architecture, target, lanes=2)
-        cases = [(name, replace(base, config=config), Core) for name, config in configs.items()]
-        cases += [("AXI package", base, lambda design: AxiCore(Core(design)))] * (target == "ecp5")
-        results = [(name, design, harness.measure(kind(design), DEVICES[target], (1,))) for name, design, kind in cases]
-        for name, design, built in results:
-            share = built.mhz / results[0][2].mhz
-            used, kept = built.used, f"{share:.0%}" if share >= KEEP else f"**{share:.0%}**"
-            speed = rate(samples_per_second(design, built.mhz))
-            rows.append(
-                [target, design, name, f"{built.mhz:.0f}", kept, f"{used.luts:,}", used.dsps, used.block_rams, speed]
-            )
-    headings = ["Family", "Core", "Change", "MHz", "Of reference", "LUTs", "DSPs", "Block RAMs", "Predictions/s"]
-    return table(headings, rows)
+    for target in FAMILY_BOARDS:
+        for architecture in ARCHITECTURES:
+            cases = additions(target, architecture)
+            reference, *others = (built.mhz for built in _built(list(cases.values()), harness.SEEDS))
+            shares = [(f"{mhz:.0f} ({int(100 * mhz / reference)}%)", mhz >= AIM * reference) for mhz in others]
+            cells = [text if kept else f"**{text}**" for text, kept in shares]
+            rows.append([target, f"`{architecture}`", f"{reference:.0f}", *cells])
+    return table(["Family", "Core", *cases], rows)
+
+
+def _sizes() -> str:
+    cases, rows = [(_automatic(*size), wrap) for *size, wrap in SIZES], []
+    for (design, wrap), built in zip(cases, _built(cases, (1,)), strict=True):
+        config, used = design.config, built.used
+        size = config.features, config.classes, config.input_bits, "yes" if config.average_bits else "no"
+        area = f"{used.luts:,}", used.dsps, used.block_rams
+        speed = f"{built.mhz:.0f}", rate(samples_per_second(design, built.mhz))
+        rows.append([design.target, *size, wrap.__name__, design, *area, *speed])
+    what = "Family", "Features", "Classes", "Bits", "Averaging", "Wrapper", "Core"
+    return table([*what, "LUTs", "DSPs", "RAMs", "MHz", "Predictions/s"], rows)
+
+
+def measure() -> str:
+    return f"{_clocks_kept()}\n\n{_sizes()}"

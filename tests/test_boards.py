@@ -125,7 +125,7 @@ def test_a_design_that_always_misses_is_never_handed_over():
 
 def test_untimed_paths_cap_the_clock_or_fail_the_build():
     assert DEVICES["LFE5U-25F"].ceiling_mhz(Resources(dsps=1)) == 250
-    assert DEVICES["GW1NR-9C"].ceiling_mhz(Resources(block_rams=1)) == 80
+    assert DEVICES["LFE5U-25F"].ceiling_mhz(Resources(dsps=1, block_rams=1)) == 211
     dsp = (
         "module top(input clk, input [7:0] a, output [7:0] p); SB_MAC16 dsp(.CLK(clk), .A(a), .B(a), .O(p)); endmodule"
     )

@@ -6,7 +6,7 @@ from amaranth.back import rtlil
 from mark1_golden.config import MAX_CLASSES, MAX_FEATURES, Config
 from mark1_golden.errors import InputError
 from mark1_hdl.core import Core
-from mark1_hdl.design import MAX_MULTIPLIERS, Design
+from mark1_hdl.design import MAX_MULTIPLIERS, MAX_PARALLEL_CLASSES, Design
 
 
 def size(features, classes, architecture):
@@ -16,12 +16,15 @@ def size(features, classes, architecture):
 @pytest.mark.parametrize("architecture", ["single-cycle", "pipelined", "folded"])
 def test_four_times_the_design_is_about_four_times_the_text(architecture):
     assert size(64, 2, architecture) < 4.6 * size(16, 2, architecture)
-    assert size(1, 64, architecture) < 5.2 * size(1, 16, architecture)
+    assert size(16, 24, architecture) < 5.2 * size(16, 6, architecture)
 
 
-def test_too_many_multipliers_are_refused_at_once():
-    with pytest.raises(InputError, match=f"limit is {MAX_MULTIPLIERS}: choose the folded"):
-        Design(Config(MAX_FEATURES, MAX_CLASSES), "pipelined")
+@pytest.mark.parametrize(
+    ("config", "limit"), [(Config(MAX_FEATURES), MAX_MULTIPLIERS), (Config(1, MAX_CLASSES), MAX_PARALLEL_CLASSES)]
+)
+def test_too_large_a_parallel_core_is_refused_at_once(config, limit):
+    with pytest.raises(InputError, match=f"limit is {limit}: choose folded"):
+        Design(config, "pipelined")
 
 
 @pytest.mark.slow

@@ -55,6 +55,6 @@ def test_a_netlist_with_block_ram_has_its_initial_weights(family):
     config = Config(70, input_bits=3, weight_bits=8)
     design = Design(config, "folded", family)
     verilog = core_source(design, range(71)).verilog
-    assert 'ram_style = "block"' in verilog
+    assert ("DP16KD" if family == "ecp5" else 'ram_style = "block"') in verilog
     with BenchChip(design, Source(simulatable_netlist(family, verilog, TOP), family)) as chip:
         assert chip.run(Samples.of(config, [[1] * 70])).scores.tolist() == [[sum(range(71))]]

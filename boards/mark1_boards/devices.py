@@ -34,14 +34,13 @@ class Device:
     """Its delays, against those of the family's part on which the estimates were fitted."""
 
     def ceiling_mhz(self, used: Resources) -> float:
-        """The limit set by paths that nextpnr leaves untimed."""
+        """The limit set inside the hard blocks, where nextpnr times nothing. The figures are Project Trellis's."""
+        if self.family == "ecp5" and used.block_rams:
+            # A block RAM needs each half of the clock to last 2.36 ns.
+            return 211.0
         if self.family == "ecp5" and used.dsps:
             # The multiply between a DSP's own registers takes 3.93 ns.
             return 250.0
-        if self.family == "gowin" and used.block_rams:
-            # No path from a block RAM's output is timed. Apicula gives 3.46 ns for the RAM itself on a GW1N-9C,
-            # and ours then reach a register through a multiplexer at most, for which this allows 9 ns.
-            return 80.0 / self.slowness
         return inf
 
 

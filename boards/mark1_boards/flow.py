@@ -13,6 +13,7 @@ from mark1_hdl.cache import cached, fingerprint
 from mark1_hdl.tools import Tool, ToolError
 
 from .devices import Device, FamilyName, Resources
+from .sdf import longest_path_ns
 
 # Maps for area alone. An iCE40 tile's eight cells share one enable, so a full chip cannot afford rare ones.
 _DENSE_ICE40 = (
@@ -75,9 +76,9 @@ class Placement:
     folder: Path
     used: Resources
     timed_mhz: float
-    """nextpnr's figure."""
+    """From the routed paths."""
     fmax_mhz: float
-    """That figure, capped for the paths that nextpnr does not time."""
+    """That figure, capped for the paths inside hard blocks."""
 
 
 def synthesize(
@@ -104,6 +105,9 @@ def place(
     """Places and routes. Missing the clock in `options` is no error here: the caller reads `fmax_mhz`."""
     family, files = FAMILIES[device.family], constraints or {}
     arguments = [*device.nextpnr, *options, "--json", "top.json", "--report", "report.json", "--timing-allow-fail"]
+    # nextpnr's own figure for a Gowin part leaves paths out.
+    retime = device.family == "gowin" and "--pack-only" not in options
+    arguments += ["--sdf", "top.sdf"] * retime
 
     def build(folder: Path) -> None:
         _write(folder, files)
@@ -126,6 +130,8 @@ def place(
     if untimed := [cell for cell in counts if family.untimed and re.fullmatch(family.untimed, cell)]:
         raise HardwareError(f"the design uses {untimed[0]}, through which nextpnr times no path")
     fmax = min((clock["achieved"] for clock in report["fmax"].values()), default=0.0)
+    if retime:
+        fmax = min(fmax, 1000 / longest_path_ns((folder / "top.sdf").read_text()))
     return Placement(folder, used, fmax, min(fmax, device.ceiling_mhz(used)))
 
 

@@ -30,9 +30,12 @@ class PowerOnReset(wiring.Component):
         m.submodules.synchronizer = FFSynchronizer(self.locked, steady)
         with m.If(~steady):
             m.d.sync += timer.eq(0)
-        with m.Elif(self.reset):
+        with m.Elif(~timer[-1]):
             m.d.sync += timer.eq(timer + 1)
-        m.d.comb += self.reset.eq(~timer[-1])
+        # It has the whole chip to cross, so it leaves straight from a register.
+        reset = Signal(init=1, reset_less=True)
+        m.d.sync += reset.eq(~timer[-1])
+        m.d.comb += self.reset.eq(reset)
         return m
 
 

@@ -11,12 +11,26 @@ Target = Literal["generic", "ice40", "ecp5", "gowin"]
 
 ARCHITECTURES: tuple[Architecture, ...] = get_args(Architecture)
 MAX_MULTIPLIERS = 1024
+# The parallel cores compare every pair of classes. Beyond this many, that alone would fill a large FPGA.
+MAX_PARALLEL_CLASSES = 32
 
 
-def architectures_for(config: Config) -> tuple[Architecture, ...]:
-    if config.layers:
-        return ("folded",)
-    return ("single-cycle", "folded") if config.gradient else ARCHITECTURES
+def obstacle(config: Config, architecture: Architecture) -> str | None:
+    """What keeps this architecture from serving this configuration, if anything does."""
+    if architecture == "folded":
+        return None
+    multipliers = config.neurons * config.features
+    obstacles = {
+        "layers": config.layers,
+        f"{multipliers} multipliers, as the limit is {MAX_MULTIPLIERS}": multipliers > MAX_MULTIPLIERS,
+        f"{config.classes} classes, as the limit is {MAX_PARALLEL_CLASSES}": config.classes > MAX_PARALLEL_CLASSES,
+        f"the {config.rule} rule, which would replay every sample": config.gradient and architecture == "pipelined",
+    }
+    return next((what for what, present in obstacles.items() if present), None)
+
+
+def architectures_for(config: Config) -> list[Architecture]:
+    return [architecture for architecture in ARCHITECTURES if not obstacle(config, architecture)]
 
 
 @dataclass(frozen=True)
@@ -35,15 +49,9 @@ class Design:
         require_choice("architecture", self.architecture, ARCHITECTURES)
         require_choice("target", self.target, get_args(Target))
         require_integer("lanes", self.lanes, 1, MAX_MULTIPLIERS)
-        if self.architecture not in architectures_for(self.config):
-            reason = "layers" if self.config.layers else f"the {self.config.rule} rule, which would replay every sample"
+        if reason := obstacle(self.config, self.architecture):
             choices = " or ".join(architectures_for(self.config))
             raise InputError(f"the {self.architecture} architecture does not support {reason}: choose {choices}")
-        if self.multipliers > MAX_MULTIPLIERS:
-            raise InputError(
-                f"a {self.architecture} core would need {self.multipliers} multipliers, and the limit is "
-                f"{MAX_MULTIPLIERS}: choose the folded architecture"
-            )
         if self.compact and not self.folded:
             raise InputError("only a folded core can be compact")
         if self.spram and not (self.folded and self.target == "ice40"):

@@ -1,10 +1,14 @@
-"""The two ECP5 primitives that synthesis cannot be talked into using well."""
+"""The ECP5 primitives that synthesis cannot be talked into using well."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from amaranth import ClockSignal, Const, Instance, Module, Signal, Value, signed
+from amaranth import Cat, ClockSignal, Const, Instance, Module, Signal, Value, signed
 
 DSP_BITS = 18
+
+
+def _pins(name: str, bus: Value) -> dict[str, Value]:
+    return {f"{name}{bit}": wire for bit, wire in enumerate(bus)}
 
 
 def multiply(m: Module, a: Value, b: Value, pipelined: bool) -> Value:
@@ -15,12 +19,49 @@ def multiply(m: Module, a: Value, b: Value, pipelined: bool) -> Value:
     m.d.comb += [wide_a.eq(a.shift_left(pad_a)), wide_b.eq(b.shift_left(pad_b))]
     ports = {"i_SIGNEDA": Const(1), "i_SIGNEDB": Const(1), "i_SOURCEA": Const(0), "i_SOURCEB": Const(0)}
     for name, bus in (("i_A", wide_a), ("i_B", wide_b), ("i_C", Const(0, DSP_BITS)), ("o_P", product)):
-        ports |= {f"{name}{bit}": wire for bit, wire in enumerate(bus)}
+        ports |= _pins(name, bus)
     if pipelined:
         ports |= {f"p_REG_{name}_CLK": "CLK0" for name in ("INPUTA", "INPUTB", "OUTPUT")}
         ports |= {"i_CLK0": ClockSignal(), "i_CE0": Const(1), "i_RST0": Const(0)}
     m.submodules += Instance("MULT18X18D", **ports)
     return product.shift_right(pad_a + pad_b)
+
+
+def block_ram(
+    m: Module,
+    width: int,
+    init: Sequence[int],
+    *,
+    write: Value,
+    write_address: Value,
+    write_data: Value,
+    read: Value,
+    read_address: Value,
+) -> Value:
+    """A DP16KD with its output register, which Yosys never uses: the word comes in 1 ns rather than 5.8."""
+    data, word = Signal(36), Signal(36)
+    # The words of a wide port leave its lowest address pins free, and those enable its bytes.
+    free = width.bit_length() - 1
+    address_a, address_b = Signal(14), Signal(14)
+    m.d.comb += [
+        data.eq(write_data),
+        address_a.eq(Cat(Const((1 << width // 9) - 1 if width > 9 else 0, free), write_address)),
+        address_b.eq(read_address.shift_left(free)),
+    ]
+    ports: dict[str, object] = {f"p_INITVAL_{row:02X}": bits for row, bits in _initial_rows(width, init).items()}
+    for port, address, half in (("A", address_a, slice(0, 18)), ("B", address_b, slice(18, 36))):
+        ports |= _pins(f"i_AD{port}", address) | _pins(f"i_DI{port}", data[half]) | _pins(f"o_DO{port}", word[half])
+        ports |= _pins(f"i_CS{port}", Const(0, 3)) | {f"i_CLK{port}": ClockSignal(), f"i_RST{port}": Const(0)}
+        ports |= {f"p_DATA_WIDTH_{port}": width, f"p_REGMODE_{port}": "OUTREG", f"i_OCE{port}": read}
+    m.submodules += Instance("DP16KD", **ports, i_CEA=write, i_WEA=Const(1), i_CEB=read, i_WEB=Const(0), p_GSR="AUTO")
+    return (word if width == 36 else word[18:])[: len(write_data)]
+
+
+def _initial_rows(width: int, words: Sequence[int]) -> dict[int, Const]:
+    """Rows of 16 times 18 bits, each padded to 20. Words narrower than 9 bits skip every ninth."""
+    bits = sum(word << index * width + (index * width // 8 if width < 9 else 0) for index, word in enumerate(words))
+    rows = (sum((bits >> 18 * (16 * row + i) & 0x3FFFF) << 20 * i for i in range(16)) for row in range(64))
+    return {number: Const(row, 320) for number, row in enumerate(rows) if row}
 
 
 def _truth_table(function: Callable[[int, int, int, int], int]) -> Const:

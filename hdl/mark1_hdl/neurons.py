@@ -1,6 +1,8 @@
 """Every neuron at once, with its weights in flip-flops: the datapath of the two parallel architectures."""
 
-from amaranth import Cat, Const, Module, Signal, Value
+from copy import copy
+
+from amaranth import Cat, Const, Module, Mux, Shape, Signal, Value, signed
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -17,23 +19,21 @@ def loop_latency(design: Design) -> int:
     """Cuts from a sample's features to the verdict on it."""
     config = design.config
     dot = dot_latency(design.target, config.weight_bits, shape_of(config.input), config.features, offset=True)
-    if config.competitive:
-        return dot + 1 + decision.ranking_latency(config) + decision.VERDICT_LATENCY
-    return dot + design.slow_wires
+    return dot + (1 + decision.contest_latency(config) if config.competitive else design.slow_wires)
 
 
 def report_latency(design: Design) -> int:
     """Cuts from the verdict to the result."""
     config = design.config
     if config.competitive:
-        return 1
-    return 2 if config.neurons == 1 else 3 + decision.ranking_latency(config) + decision.VERDICT_LATENCY
+        return 1 if config.margin is None else 2
+    return 2 if config.neurons == 1 else 3 + decision.contest_latency(config)
 
 
 class Neurons(wiring.Component):
     """Scores a sample against `weights`, and says which neurons it would move.
 
-    Without `pipelined` this is combinational. With it, `due` follows `x` and `label` by `loop_latency`
+    Without `pipelined` this is combinational, and unless `learn`, all of `due` is `otherwise`. With it, `due` follows `x` and `label` by `loop_latency`
     clocks, and `prediction` and `scores` follow `due` by `report_latency`. It never stalls.
     """
 
@@ -44,6 +44,8 @@ class Neurons(wiring.Component):
             {
                 "x": In(data.ArrayLayout(shape_of(config.input), config.features)),
                 "label": In(range(config.labels)),
+                "learn": In(1),
+                "otherwise": In(1),
                 "due": Out(config.neurons),
                 "prediction": Out(range(config.classes)),
                 "scores": Out(result_layout(config)["scores"].shape),
@@ -55,36 +57,29 @@ class Neurons(wiring.Component):
         design, config = self._design, self._design.config
         stages = Stages(m, self._pipelined)
 
-        rows = [row[:-1] for row in self._weights]
-        shape = decision.excess_shape(config)
-        excesses = dot_products(stages, design.target, rows, list(self.x), shape, self._offsets(m))
         if config.competitive:
-            scores = stages.cut([excess[: config.score.bits].as_signed() for excess in excesses])
-            since = stages.depth
-            ranking = decision.rank(stages, config, scores, stages.align(self.label))
-            prediction, due = decision.verdict(stages, config, ranking)
-            m.d.comb += self.due.eq(Cat(due))
-            prediction, scores = stages.cut(prediction, stages.align(scores, since))
+            prediction, scores = self._compete(stages)
         else:
-            if design.slow_wires:
-                excesses = stages.cut(excesses)
-            label = stages.align(self.label)
-            wanted = [decision.wanted(config, label, k) for k in range(config.neurons)]
-            m.d.comb += self.due.eq(Cat(map(decision.misses_bar, excesses, wanted)))
-            prediction, scores = self._report(stages, *stages.cut(excesses, wanted))
+            excesses = self._decide_in_stages(stages) if self._pipelined else self._decide_at_once(stages)
+            prediction, scores = self._report(stages, excesses)
 
         assert stages.depth == self._pipelined * (loop_latency(design) + report_latency(design))
         m.d.comb += self.prediction.eq(prediction)
         m.d.comb += [port.eq(score) for port, score in zip(self.scores, scores, strict=True)]
         return m
 
+    def _wanted(self, m: Module, depth: int, *, inverted: bool = False) -> list[Value]:
+        """Whether each neuron should fire, `depth` cuts on, straight from a register if there is one."""
+        config, label = self._design.config, delayed(m, self.label, max(depth - 1, 0))
+        return [delayed(m, decision.wanted(config, label, k) ^ inverted, min(depth, 1)) for k in range(config.neurons)]
+
     def _offsets(self, m: Module) -> list[Term]:
         """Each neuron's bias less its bar, timed to meet the products."""
         config = self._design.config
-        label = delayed(m, self.label, self._pipelined * (product_latency(self._design.target) - 1))
+        wanted = self._wanted(m, self._pipelined * (product_latency(self._design.target) - 1))
         offsets = []
-        for k, (*_, bias) in enumerate(self._weights):
-            bar = decision.bar(config, decision.wanted(config, label, k))
+        for (*_, bias), should_fire in zip(self._weights, wanted, strict=True):
+            bar = decision.bar(config, should_fire)
             if isinstance(bar, Const) and bar.value == 0:
                 offsets.append(Term.of(bias, config.input_frac))
             else:
@@ -92,19 +87,73 @@ class Neurons(wiring.Component):
                 offsets.append(Term.of(delayed(m, offset, self._pipelined)))
         return offsets
 
-    def _report(self, stages: Stages, excesses: list[Value], wanted: list[Value]) -> tuple[Value, list[Value]]:
+    def _excesses(self, stages: Stages, offsets: list[Term], shape: Shape) -> list[Value]:
+        rows = [row[:-1] for row in self._weights]
+        return list(dot_products(stages, self._design.target, rows, list(self.x), shape, offsets))
+
+    def _decide_in_stages(self, stages: Stages) -> list[Value]:
+        m = stages.m
+        excesses = self._excesses(stages, self._offsets(m), decision.excess_shape(self._design.config))
+        if self._design.slow_wires:
+            excesses = stages.cut(excesses)
+        m.d.comb += self.due.eq(Cat(map(decision.misses_bar, excesses, self._wanted(m, stages.depth))))
+        return list(stages.cut(excesses))
+
+    def _decide_at_once(self, stages: Stages) -> list[Value]:
+        """`due` is each sum's own top bit, so that it leaves the last adder for the weights with no logic between.
+
+        The sum has one bit to spare, and two are added to its top beforehand. The lower moves every sum into the
+        half in which the top bit is clear, and the upper inverts the top bit.
+        """
+        m, bits = stages.m, decision.excess_shape(self._design.config).width
+        offsets = []
+        for offset, should_fire in zip(self._offsets(m), self._wanted(m, 0), strict=True):
+            steered = Signal(bits + 1)
+            steering = Cat(~self.learn, Mux(self.learn, ~should_fire, self.otherwise))
+            wide = offset.whole | Const(0, signed(bits + 1))
+            m.d.comb += steered.eq(Cat(wide[: bits - 1], kept(m, wide[bits - 1 :] + steering, "steering")))
+            offsets.append(Term.of(steered[offset.shift :], offset.shift))
+        sums = self._excesses(stages, offsets, Shape(bits + 1))
+        m.d.comb += self.due.eq(Cat(total[-1] for total in sums))
+        return [Cat(total[:-2], total[-2] ^ ~self.learn).as_signed() for total in sums]
+
+    def _compete(self, stages: Stages) -> tuple[Value, list[Value]]:
+        """If the label does not win with the margin against it, both it and the winner are due."""
+        m, config = stages.m, self._design.config
+        excesses = stages.cut(self._excesses(stages, self._offsets(m), decision.excess_shape(config)))
+        since = stages.depth
+        if config.margin is None:
+            entrants = excesses
+        else:
+            # A lead of just the margin is too little, so the label loses its ties.
+            tie_breaks = self._wanted(m, since, inverted=True)
+            entrants = [Cat(bit, excess).as_signed() for bit, excess in zip(tie_breaks, excesses, strict=True)]
+        report = copy(stages)
+        wins = decision.contest(stages, config, entrants)
+        for due, win, ours in zip(self.due, wins, self._wanted(m, stages.depth), strict=True):
+            outcomes = Cat(ours, ~ours)
+            if not self._pipelined:
+                # `win` comes at the very end of the clock: all else that meets it is settled beforehand.
+                outcomes = kept(m, Mux(self.learn, outcomes, self.otherwise.replicate(2)), "outcomes")
+            m.d.comb += due.eq(outcomes.bit_select(win, 1))
+        if config.margin is None:
+            prediction, scores = stages.cut(decision.winner(wins), stages.align(excesses, since))
+        else:
+            prediction, scores = self._report(report, excesses)
+            stages.depth = report.depth
+        return prediction, scores
+
+    def _report(self, stages: Stages, excesses: list[Value]) -> tuple[Value, list[Value]]:
         """Puts the bars back on, outside the learning loop."""
         config = self._design.config
         scores = [Signal(shape_of(config.score), name=f"score{k}") for k in range(config.neurons)]
-        for score, excess, should_fire in zip(scores, excesses, wanted, strict=True):
+        for score, excess, should_fire in zip(scores, excesses, self._wanted(stages.m, stages.depth), strict=True):
             stages.m.d.comb += score.eq(excess + decision.bar(config, should_fire))
         if config.neurons == 1:
-            prediction, scores = stages.cut(decision.fires(config, scores[0]), scores)
-            return prediction, scores
-        scores = stages.cut(scores)
-        since = stages.depth
-        # With no label to leave out, class 0 against the best of the rest finds the winner.
-        ranking = decision.rank(stages, config, scores, Const(0, len(self.label)))
-        prediction, _ = decision.verdict(stages, config, ranking)
-        prediction, scores = stages.cut(prediction, stages.align(scores, since))
+            prediction = decision.fires(config, scores[0])
+        else:
+            scores = stages.cut(scores)
+            since = stages.depth
+            prediction, scores = decision.winner(decision.contest(stages, config, scores)), stages.align(scores, since)
+        prediction, scores = stages.cut(prediction, scores)
         return prediction, scores

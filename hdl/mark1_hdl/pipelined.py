@@ -75,12 +75,12 @@ class Pipelined(ParallelEngine):
         m.d.sync += [
             control.retired.eq(retiring),
             learned.eq(learning),
-            weights.move.eq(Mux(learning, neurons.due, 0)),
+            weights.move.eq(Mux(learning, neurons.due, weights.turn.replicate(config.neurons))),
+            control.updated.eq(learning & neurons.due.any()),
             # A replay lasts one turn of the ring.
             stale.eq(learning & neurons.due.any() | going_on),
             recent.eq(Cat(control.updated, recent)),
         ]
-        m.d.comb += control.updated.eq(weights.move.any())
         m.d.comb += control.idle.eq(~occupied.any())
 
         wait = report_latency(design)

@@ -4,9 +4,10 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from .compare import below
 from .design import Target
 from .ram import Ram, plan_ram
-from .staging import delayed
+from .staging import delayed, kept
 
 QUEUE_LATENCY = 2
 
@@ -34,10 +35,13 @@ class Queue(wiring.Component):
         depth, output = self._plan.depth, self.output
         m.submodules.ram = ram = Ram(self._plan)
 
-        # One less than the words stored, so that the top bit alone says "empty".
-        stored = Signal(range(-1, depth), init=-1)
+        # Words that leave are counted a clock late, so that `output.ready` has only a flag to reach.
+        stored, holding = Signal(range(depth + 2)), Signal()
         advance = ~output.valid | output.ready
-        pop = advance & ~stored[-1]
+        pop = advance & holding
+        freed = delayed(m, pop, reset=True)
+        several = kept(m, ~Mux(freed, below(stored, 3), below(stored, 2)), "several")
+        m.d.sync += holding.eq(self.push | Mux(advance, several, holding))
         m.d.comb += [
             ram.write.eq(self.push),
             ram.write_data.eq(self.data),
@@ -50,12 +54,12 @@ class Queue(wiring.Component):
             m.d.sync += ram.read_address.eq(ram.read_address + 1)
         with m.If(advance):
             m.d.sync += output.valid.eq(pop)
-        with m.If(self.push != pop):
+        with m.If(self.push != freed):
             m.d.sync += stored.eq(stored + Mux(self.push, 1, -1))
 
-        # Bookings are counted a clock late, so the last place is held back.
+        # So are bookings, which is why the last place is held back.
         spare = Signal(range(-2, depth), init=depth - 2)
-        booked, freed = delayed(m, self.reserve, reset=True), delayed(m, pop, reset=True)
+        booked = delayed(m, self.reserve, reset=True)
         with m.If(booked != freed):
             m.d.sync += spare.eq(spare + Mux(freed, 1, -1))
         m.d.comb += self.room.eq(~spare[-1])

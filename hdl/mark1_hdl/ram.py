@@ -9,7 +9,9 @@ from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from . import ecp5
 from .design import Target
+from .staging import delayed
 
 Kind = Literal["inferred", "logic", "distributed", "block", "spram"]
 
@@ -26,6 +28,8 @@ class RamPlan:
     depth: int
     tile_width: int
     tile_depth: int
+    own_register: bool = False
+    """Whether a block is slow unless its output goes through a register inside it."""
 
     @property
     def banks(self) -> int:
@@ -43,19 +47,20 @@ def plan_ram(target: Target, width: int, depth: int, *, spram: bool = False) -> 
         return RamPlan("inferred", width, depth, width, depth)
     if depth <= (4 if target == "ice40" else 64):
         return RamPlan("logic" if target == "ice40" else "distributed", width, depth, width, depth)
-    plans = [RamPlan("block", width, depth, *shape) for shape in BLOCK_SHAPES[target]]
+    plans = [RamPlan("block", width, depth, *shape, own_register=target == "ecp5") for shape in BLOCK_SHAPES[target]]
     return min(plans, key=lambda plan: (plan.tiles, plan.banks))
 
 
 class Ram(wiring.Component):
-    """One write port, and one read port whose word arrives a clock later and stays while `read` is low.
+    """One write port, and one read port whose word takes a clock, or two if `registered`. `read` enables those clocks.
 
-    Reading a word in the clock that writes it gives either value. SPRAM has no initial contents,
+    Reading a word in the clock that writes it gives nonsense. SPRAM has no initial contents,
     and cannot read at all in a clock that writes.
     """
 
-    def __init__(self, plan: RamPlan, init: Sequence[int] = ()) -> None:
-        self._plan, self._init = plan, init
+    def __init__(self, plan: RamPlan, init: Sequence[int] = (), *, registered: bool = False) -> None:
+        self._plan, self._init, self._registered = plan, init, registered
+        self._inside = registered and plan.own_register
         super().__init__(
             {
                 "write": In(1),
@@ -78,10 +83,10 @@ class Ram(wiring.Component):
             columns = range(0, plan.width, plan.tile_width)
             words.append(Cat(tile(m, bank, slice(at, at + plan.tile_width), write) for at in columns))
 
-        read_bank = Signal.like(self.read_address[row_bits:], reset_less=True)
         with m.If(self.read):
-            m.d.sync += read_bank.eq(self.read_address[row_bits:])
-        m.d.comb += self.read_data.eq(Array(words)[read_bank])
+            read_bank = delayed(m, self.read_address[row_bits:], 1 + self._inside)
+            word = delayed(m, Array(words)[read_bank].as_value(), self._registered and not self._inside)
+        m.d.comb += self.read_data.eq(word)
         return m
 
     def _memory(self, m: Module, bank: int, bits: slice, write: Value) -> Value:
@@ -89,6 +94,9 @@ class Ram(wiring.Component):
         data = self.write_data[bits]
         depth = max(min(plan.tile_depth, plan.depth - first), 2)
         init = [word >> bits.start & (1 << len(data)) - 1 for word in self._init[first : first + depth]]
+        if self._inside:
+            ports = {"write_address": self.write_address, "read": self.read, "read_address": self.read_address}
+            return ecp5.block_ram(m, plan.tile_width, init, write=write, write_data=data, **ports)
         style = {} if plan.kind == "inferred" else {"ram_style": plan.kind}
         tile = memory.Memory(shape=len(data), depth=depth, init=init, attrs={"no_rw_check": 1, **style})
         m.submodules += tile

@@ -27,6 +27,8 @@ class SingleCycle(ParallelEngine):
         neurons, weights = self.datapath(m, learned, pipelined=False)
         for block in (neurons, weights):
             m.d.comb += [block.x.eq(sample.p.x), block.label.eq(tag.label)]
+        m.d.comb += neurons.learn.eq(learned)
+        m.d.sync += neurons.otherwise.eq(weights.turn)
         due = neurons.due
         if config.gradient:
             for k, (score, port) in enumerate(zip(neurons.scores, weights.gains, strict=True)):
@@ -34,8 +36,8 @@ class SingleCycle(ParallelEngine):
                 m.d.comb += port.eq(
                     gain(Stages(m, pipelined=False), config, score, *targets, control.shift, control.cursor)
                 )
-            due = Cat(port.any() for port in weights.gains)
-        m.d.comb += [sample.ready.eq(free & ~control.pause), weights.move.eq(Mux(learned, due, 0))]
+            due = Cat(Mux(learned, port.any(), neurons.otherwise) for port in weights.gains)
+        m.d.comb += [sample.ready.eq(free & ~control.pause), weights.move.eq(due)]
 
         with m.If(free):
             m.d.sync += [

@@ -8,7 +8,7 @@ from amaranth import Const, Module, Signal, Value
 def delayed(m: Module, value: Any, clocks: int = 1, *, reset: bool = False) -> Any:
     """`value`, some clocks later. Data needs no reset, which would only cost routing.
 
-    Call this outside any `m.If`, which would become the registers' enable.
+    Inside an `m.If`, its condition becomes the registers' enable.
     """
     for _ in range(0 if isinstance(value, Const) else clocks):
         name = getattr(Value.cast(value), "name", "stage").removesuffix("_q") + "_q"

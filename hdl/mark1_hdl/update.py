@@ -15,17 +15,18 @@ def scaled(config: Config, x: Value, shift: Value) -> Value:
     return (step >> shift if config.max_shift else step).shift_left(coarse)
 
 
-def adder_mode(down: Value, double: Value | int = 0, bit_in: Value | int = 0) -> Value:
-    """Tells `moved` to add the step, to subtract it if `down`, or to shift `bit_in` in if `double`.
+def stepping(down: Value) -> Value:
+    """Tells `moved` to add the step, or to subtract it if `down`."""
+    return Cat(down, Const(1), down)
 
-    The three bits fan out to every weight, so they are worked out once, and may be registered.
-    """
-    double = Value.cast(double)
-    return Cat(down | double, ~double, Mux(double, bit_in, down))
+
+def shifting(chosen: Value, bit_in: Value) -> Value:
+    """Tells `moved` to shift `bit_in` in if `chosen`, and otherwise to change nothing."""
+    return Cat(chosen, Const(0), chosen & bit_in)
 
 
 def moved(m: Module, target: Target, w: Value, step: Value, mode: Value) -> Value:
-    """`w + step`, `w - step` or `w + w + bit_in`, exactly."""
+    """`w + step + carry`, `w - step`, `w + w + carry` or `w`, exactly. The bits of `mode` may be registered."""
     invert, use_step, carry = mode
     shape = (w + step).shape()
     wide_w, wide_step, total = Signal(shape), Signal(shape), Signal(shape, name="moved")
@@ -33,7 +34,7 @@ def moved(m: Module, target: Target, w: Value, step: Value, mode: Value) -> Valu
     if target == "ecp5":
         m.d.comb += total.eq(ecp5.add_subtract_double(m, wide_w, wide_step, mode))
     else:
-        addend = Mux(use_step, wide_step ^ invert.replicate(shape.width), wide_w)
+        addend = Mux(use_step, wide_step ^ invert.replicate(shape.width), Mux(invert, wide_w, 0))
         m.d.comb += total.eq((Cat(Const(1), wide_w) + Cat(carry, addend[: shape.width]))[1:])
     return total
 

@@ -13,9 +13,11 @@ from .gain import gain_shape
 from .ports import Bus, shape_of
 from .scan import Scanner
 from .staging import Stages, delayed
-from .update import adder_mode, limit, moved, overflows, scaled
+from .update import limit, moved, overflows, scaled, shifting, stepping
 
 UPDATE_LATENCY = 2
+SUM_PIECE = 16
+BITS_GATHERED = 4
 
 
 class WeightFile(wiring.Component):
@@ -25,6 +27,9 @@ class WeightFile(wiring.Component):
     A gradient rule's step is `x` times each neuron's gain instead.
     `saturated` follows a clipped update by three clocks. `accumulate` adds the weights to their sums,
     and `restart` zeroes the sums instead.
+
+    `move` is the weights' enable, with no logic between. So that `store` can reach them too, all of it must be
+    raised in the clock after each `turn`.
     """
 
     def __init__(self, design: Design, initial: Integers, *, pipelined: bool) -> None:
@@ -44,6 +49,7 @@ class WeightFile(wiring.Component):
                 "accumulate": In(1),
                 "restart": In(1),
                 "store": In(Bus(design)),
+                "turn": Out(1),
                 "saturated": Out(1),
             }
         )
@@ -65,13 +71,11 @@ class WeightFile(wiring.Component):
                     *products(Stages(m, False), self._design.target, gain, list(self.x)),
                     gain.shift_left(config.input_frac),
                 ]
-            mode = adder_mode(down, scanner.active, scanner.bit_in)
-            mode = Stages(m, self._pipelined).cut(mode)
             clipped = []
             for j, (weight, step) in enumerate(zip(row, steps, strict=True)):
                 addressed = delayed(m, (address.neuron == k) & (address.column == j))
-                turn = delayed(m, addressed & scanner.turn & ~scanner.in_sums, reset=True)
-                clipped.append(self._update(m, weight, step, mode, self.move[k], turn))
+                mode = Mux(scanner.active, shifting(addressed & ~scanner.in_sums, scanner.bit_in), stepping(down))
+                clipped.append(self._update(m, weight, step, Stages(m, self._pipelined).cut(mode), self.move[k], scanner))
                 top_bit = weight[-1]
                 if config.average_bits:
                     turn = addressed & scanner.turn & scanner.in_sums
@@ -79,31 +83,45 @@ class WeightFile(wiring.Component):
                 top_bits.append(addressed & top_bit)
             clipped_rows.append(delayed(m, Cat(clipped).any()))
 
-        m.d.comb += scanner.bit_out.eq(delayed(m, Cat(top_bits).any()))
+        groups = [Cat(top_bits[at : at + BITS_GATHERED]).any() for at in range(0, len(top_bits), BITS_GATHERED)]
+        m.d.comb += [scanner.bit_out.eq(delayed(m, Cat(groups)).any()), self.turn.eq(scanner.turn)]
         m.d.sync += self.saturated.eq((delayed(m, self.move, 2, reset=True) & Cat(clipped_rows)).any())
         return m
 
-    def _update(self, m: Module, weight: Signal, step: Value, mode: Value, move: Value, turn: Value) -> Value:
+    def _update(self, m: Module, weight: Signal, step: Value, mode: Value, move: Value, scanner: Scanner) -> Value:
         """Works out the next value in any case, so that the decision only drives an enable."""
         exact = Stages(m, self._pipelined).cut(moved(m, self._design.target, weight, step, mode))
-        clipped = overflows(exact, len(weight)) & ~turn
-        # A weight within one step of its limit already has the limit's upper bits: those need only stay.
-        low = min(len(step) - step.shape().signed, len(weight))
+        clipped = overflows(exact, len(weight)) & ~scanner.active
+        # A weight within one step of its limit already has the limit's upper bits, which need only stay. That
+        # saves their multiplexers, but puts a LUT before their enable, for which a single clock has no time.
+        low = min(len(step) - step.shape().signed, len(weight)) if self._pipelined else len(weight)
         wait = self._design.slow_wires
-        lower = weight[:low], Mux(clipped, limit(exact, len(weight)), exact)[:low], move | turn
-        for bits, value, enable in (lower, (weight[low:], exact[low : len(weight)], move & ~clipped | turn)):
+        lower = weight[:low], Mux(clipped, limit(exact, len(weight)), exact)[:low], move
+        for bits, value, enable in (lower, (weight[low:], exact[low : len(weight)], move & ~clipped)):
             value, enable = delayed(m, value, wait), delayed(m, enable, wait, reset=True)
             with m.If(enable):
                 m.d.sync += bits.eq(value)
         return delayed(m, clipped)
 
     def _sum(self, m: Module, weight: Signal, turn: Value, scanner: Scanner) -> Signal:
-        """The sums run a clock behind, so that each has controls of its own, straight from registers."""
+        """In up to three pieces, each a clock behind the last: one long carry chain would set the clock.
+
+        Even the first runs a clock late, so that each piece has controls of its own, straight from registers.
+        """
         total = Signal(shape_of(self._design.config.sum), name=f"sum_{weight.name}", reset_less=True)
-        controls = self.restart & ~turn, self.accumulate | turn, turn
-        weight, restart, enable, turn = (delayed(m, value) for value in (weight, *controls))
-        with m.If(restart):
-            m.d.sync += total.eq(0)
-        with m.Elif(enable):
-            m.d.sync += total.eq(Mux(turn, Cat(scanner.bit_in, total), total + weight))
+        width = max(SUM_PIECE, -(-len(total) // 3))
+        addend, restart, enable = weight, self.restart, self.accumulate | turn
+        carry = delayed(m, turn & scanner.bit_in)
+        for at in range(0, len(total), width):
+            piece, step = total[at : at + width], Signal(len(total[at : at + width]))
+            addend, restart, enable, turn, adding = (
+                delayed(m, value) for value in (addend, restart & ~turn, enable, turn, ~turn)
+            )
+            m.d.comb += step.eq(addend)
+            exact = moved(m, self._design.target, piece, step, Cat(turn, adding, carry))
+            addend, carry = addend.shift_right(width), Signal(reset_less=True)
+            with m.If(restart):
+                m.d.sync += Cat(piece, carry).eq(0)
+            with m.Elif(enable):
+                m.d.sync += Cat(piece, carry).eq(exact)
         return total

@@ -31,9 +31,8 @@ class Source:
         if self.target == "generic":
             return ["dut.v"]
         cells = yosys_data() / self.target
-        own_models = [str(Path(__file__).with_name("mult18x18d.v"))] * (self.target == "ecp5")
-        defines = ["-DNO_INCLUDES", "-DNO_ICE40_DEFAULT_ASSIGNMENTS"]
-        return [*defines, f"-I{cells}", "dut.v", *own_models, str(cells / "cells_sim.v")]
+        models = Path(__file__).with_name("ecp5_cells.v") if self.target == "ecp5" else cells / "cells_sim.v"
+        return ["-DNO_ICE40_DEFAULT_ASSIGNMENTS", f"-I{cells}", "dut.v", str(models)]
 
 
 def verilate(source: Source, folder: Path, *arguments: str | Path) -> None:

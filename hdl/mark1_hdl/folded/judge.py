@@ -12,6 +12,7 @@ from ..gain import gain, gain_shape
 from ..ports import result_layout, shape_of, tag_layout
 from ..staging import Stages, delayed
 from .plan import FoldedPlan
+from .ranking import rank, verdict
 
 
 class Judge(wiring.Component):
@@ -64,8 +65,8 @@ class Judge(wiring.Component):
             misses = Signal(config.neurons, reset_less=True)
             with m.If(accepted):
                 m.d.sync += misses.eq(Cat(misses[1:], due))
-            ranking = self._rank(m, accepted, neuron, tag.label)
-            prediction, moves = decision.verdict(Stages(m, self._plan.pipelined), config, ranking)
+            ranking = rank(m, config, accepted, neuron, score, tag.label)
+            prediction, moves = verdict(Stages(m, self._plan.pipelined), config, ranking)
             due = Cat(moves) if config.competitive else misses
 
         if config.gradient:
@@ -101,16 +102,3 @@ class Judge(wiring.Component):
             m.d.sync += self.gains.eq(Cat(self.gains.as_value()[len(latest) :], latest))
             m.d.sync += moves.eq(Cat(moves[1:], latest.any()))
         return moves
-
-    def _rank(self, m: Module, accepted: Value, neuron: Value, label: Value) -> decision.Ranking:
-        """Keeps the best rival so far. Complete one clock after the last score."""
-        label = decision.nearest_class(self._plan.design.config, label)
-        # The rival's score is kept inverted, which both subtractions from it want, and a register does for free.
-        label_score, not_rival_score = (Signal.like(self.score, reset_less=True) for _ in range(2))
-        rival = Signal.like(neuron, reset_less=True)
-        first_rival = neuron == (label == 0)
-        with m.If(accepted & (neuron == label)):
-            m.d.sync += label_score.eq(self.score)
-        with m.Elif(accepted & (first_rival | ~(self.score + not_rival_score)[-1])):
-            m.d.sync += [rival.eq(neuron), not_rival_score.eq(~self.score)]
-        return decision.Ranking(label, label_score, rival, ~not_rival_score)

@@ -14,13 +14,13 @@ from ..gain import gain_shape
 from ..ports import AddressMap, sample_layout, shape_of
 from ..ram import Ram
 from ..staging import Stages, delayed
-from ..update import adder_mode, limit, moved, overflows, scaled
+from ..update import limit, moved, overflows, scaled, stepping
 from .plan import FoldedPlan
 from .sequencer import operation_layout
 
 
 class Lanes(wiring.Component):
-    """Carries out one `op` a clock, on the word of weights that it names and the `x` a clock behind it.
+    """Carries out one `op` a clock, on the word of weights that it names and the `x` that is `sample_latency` behind it.
 
     An access reads a word, replaces one `lane` of it if asked, and writes it back. `flush` drops the
     scoring in flight.
@@ -61,8 +61,8 @@ class Lanes(wiring.Component):
             ops.append(delayed(m, ops[-1], reset=True))
         m.d.comb += self.busy.eq(Cat(op.update for op in ops[1:]).any())
 
-        m.submodules.weights = ram = Ram(plan.weight_ram, self._initial_words())
-        w, x = self._fetch(m, ram, config.weight_bits), self._operands(m, ops[1])
+        m.submodules.weights = ram = Ram(plan.weight_ram, self._initial_words(), registered=plan.pipelined)
+        w, x = self._fetch(m, ram, config.weight_bits), self._operands(m, ops[plan.sample_latency])
         self._score(m, w, x)
         self._update(m, ops, ram, w, x)
 
@@ -84,8 +84,7 @@ class Lanes(wiring.Component):
 
     def _fetch(self, m: Module, ram: Ram, bits: int) -> list[Value]:
         m.d.comb += ram.read_address.eq(self.op.word)
-        word = self._cut(m, ram.read_data)
-        return [word[at : at + bits].as_signed() for at in range(0, len(word), bits)]
+        return [ram.read_data[at : at + bits].as_signed() for at in range(0, len(ram.read_data), bits)]
 
     def _write_back(
         self, m: Module, ops: list[data.View], ram: Ram, ours: Value, write: Value, values: list[Value], *, zero: Value
@@ -112,7 +111,7 @@ class Lanes(wiring.Component):
             if lane >= bias_lane:
                 value = Mux(op.last, design.config.one if lane == bias_lane else 0, value)
             m.d.comb += operand.eq(Mux(op.access, 0, value))
-        return list(self._cut(m, operands))
+        return [delayed(m, operand, self._plan.fetch_latency - self._plan.sample_latency) for operand in operands]
 
     def _score(self, m: Module, w: list[Value], x: list[Value]) -> None:
         plan, stages = self._plan, Stages(m, self._plan.pipelined)
@@ -137,13 +136,13 @@ class Lanes(wiring.Component):
         """What each lane adds to its weight, and how, `step_latency` clocks after `x`."""
         plan, config = self._plan, self._plan.design.config
         if not config.gradient:
-            mode = adder_mode(~wanted(config, self.label, ops[plan.fetch_latency].neuron))
+            mode = stepping(~wanted(config, self.label, ops[plan.fetch_latency].neuron))
             steps, mode = self._cut(m, [scaled(config, xj, self.shift) for xj in x], mode)
             return steps, mode
         stages = Stages(m, plan.pipelined)
         gain = delayed(m, Array(self.gains)[ops[plan.fetch_latency - 1].neuron].as_value())
         steps = products(stages, plan.design.target, gain, x)
-        return [delayed(m, step, plan.step_latency - stages.depth) for step in steps], adder_mode(Const(0))
+        return [delayed(m, step, plan.step_latency - stages.depth) for step in steps], stepping(Const(0))
 
     def _update(self, m: Module, ops: list[data.View], ram: Ram, w: list[Value], x: list[Value]) -> None:
         plan, config = self._plan, self._plan.design.config
@@ -165,7 +164,7 @@ class Lanes(wiring.Component):
 
     def _sums(self, m: Module, ops: list[data.View], w: list[Value]) -> list[Value]:
         plan, op = self._plan, ops[self._plan.access_latency]
-        m.submodules.sums = ram = Ram(plan.sum_ram)
+        m.submodules.sums = ram = Ram(plan.sum_ram, registered=plan.pipelined)
         sums = self._fetch(m, ram, plan.design.config.sum.bits)
         # The sums keep step with the weights, so that the two share their addresses.
         addends = [Mux(ops[plan.fetch_latency].access, 0, weight) for weight in w]

@@ -6,11 +6,11 @@ from amaranth import Shape
 
 from mark1_golden.config import Stage
 
-from .. import decision
 from ..design import Design
 from ..dot import dot_latency
 from ..gain import GAIN_LATENCY, gain_shape
 from ..ram import RamPlan, plan_ram
+from .ranking import VERDICT_LATENCY
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,11 @@ class FoldedPlan:
     def fetch_latency(self) -> int:
         """Clocks from an operation's addresses to its operands."""
         return 1 + self.pipelined
+
+    @property
+    def sample_latency(self) -> int:
+        """Clocks from an operation's addresses to its features."""
+        return self.fetch_latency if self.sample_ram.own_register else 1
 
     @property
     def access_latency(self) -> int:
@@ -90,7 +95,7 @@ class FoldedPlan:
         """Clocks from a sample's last score to the verdict on it."""
         if self.design.config.gradient:
             return 2 + self.pipelined * GAIN_LATENCY
-        return 1 if self.design.config.neurons == 1 else 2 + self.pipelined * decision.VERDICT_LATENCY
+        return 1 if self.design.config.neurons == 1 else 2 + self.pipelined * VERDICT_LATENCY
 
     @property
     def drain(self) -> int:

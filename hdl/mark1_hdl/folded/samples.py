@@ -14,7 +14,7 @@ class SampleBuffer(wiring.Component):
     """A ring of slots. Positions count round it twice, which tells a full ring from an empty one.
 
     `filled` is the position after the newest whole sample. The slots from `oldest` on are left alone.
-    `x` follows `slot` and `beat` by one clock.
+    `x` follows `slot` and `beat` by `sample_latency` clocks.
     """
 
     def __init__(self, plan: FoldedPlan) -> None:
@@ -37,7 +37,7 @@ class SampleBuffer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         design, sample = self._plan.design, self.sample
-        m.submodules.ram = ram = Ram(self._plan.sample_ram)
+        m.submodules.ram = ram = Ram(self._plan.sample_ram, registered=self._plan.sample_latency > 1)
 
         beat = Signal.like(self.beat)
         slot = self.filled[:-1]

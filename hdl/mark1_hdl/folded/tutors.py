@@ -40,12 +40,13 @@ class Tutor(Engine):
         m = Module()
         config, sample, result, control = self.design.config, self.sample, self.result, self.control
         m.submodules.network = network = self.network = Layered(self.design, self.start)
-        m.submodules.held = held = Ram(held_sample_ram(self.design))
+        memory = held_sample_ram(self.design)
+        m.submodules.held = held = Ram(memory, registered=memory.own_register and not self.design.compact)
         self.tag = tag = Signal(tag_layout(config), reset_less=True)
         self.updated, self.clipped = Signal(), Signal()
         offered = tag_of(m, config, sample.p)
 
-        # `x` is the held sample's feature in `column`, two clocks late; after the last comes the bias's one.
+        # `x` is the held sample's feature in `column`, a few clocks late; after the last comes the bias's one.
         self.column, self._lane = Signal(range(config.features + 1)), Signal(range(self.design.beat_features))
         self._beat = held.read_address
         features = Array(sample.p.x.shape()(held.read_data))

@@ -25,7 +25,7 @@ class Deframer(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        m.submodules.ram = ram = Ram(self._memory)
+        m.submodules.ram = ram = Ram(self._memory, registered=self._pipelined)
         m.submodules.crc = crc = CRC(data_width=1).create()
         head, tail = ram.write_address, ram.read_address
         committed = Signal.like(head)
@@ -47,7 +47,7 @@ class Deframer(wiring.Component):
         with m.If(arrives):
             m.d.sync += bits_left.eq(6)
 
-        full = delayed(m, (head + 1)[: len(head)] == tail)
+        full = delayed(m, delayed(m, (head + 1)[: len(head)], self._pipelined) == tail)
         sound = delayed(m, crc.match_detected & ~lost)
         m.d.comb += [
             crc.start.eq(ends),
@@ -67,11 +67,11 @@ class Deframer(wiring.Component):
         with m.If(delayed(m, closing, reset=True)):
             m.d.sync += committed.eq(head)
 
-        # The RAM and the register behind it each take a clock to follow `tail`.
+        # The RAM takes up to two clocks to follow `tail`.
         taken = self.frames.valid & self.frames.ready
         fetching = Signal()
         m.d.sync += [fetching.eq((tail != committed) & ~taken), self.frames.valid.eq(fetching & ~taken)]
-        m.d.comb += self.frames.payload.eq(delayed(m, ram.read_data, self._pipelined))
+        m.d.comb += self.frames.payload.eq(ram.read_data)
         with m.If(taken):
             m.d.sync += tail.eq(tail + 1)
         return m

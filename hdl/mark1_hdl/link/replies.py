@@ -38,11 +38,11 @@ class Replies(wiring.Component):
         m = Module()
         plan, frames, outcome = self._plan, self.frames, self.status.outcome
         description = [0] * WINDOW * plan.reply_slot + [*plan.describe(), 1 << TOKEN["end"].offset]
-        m.submodules.ram = ram = Ram(reply_ram(plan), description)
+        m.submodules.ram = ram = Ram(reply_ram(plan), description, registered=not plan.design.compact)
 
         position = Signal(range(plan.reply_slot))
         slot = self.sequence[: (WINDOW - 1).bit_length()]
-        stored = TOKEN(delayed(m, ram.read_data, not plan.design.compact))
+        stored = TOKEN(ram.read_data)
         has_body = delayed(m, (outcome == Outcome.DONE) | (outcome == Outcome.DESCRIPTION))
         m.d.comb += [
             ram.write.eq(self.record.valid),

@@ -1,6 +1,6 @@
 """Runs whole epochs from a sample memory, at the core's speed rather than the line's."""
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -34,7 +34,8 @@ class Trainer(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         host, core, beats = self.host, self.core, self._plan.design.beats
-        m.submodules.ram = ram = Ram(sample_ram(self._plan.design, self._plan.sample_memory))
+        memory = sample_ram(self._plan.design, self._plan.sample_memory)
+        m.submodules.ram = ram = Ram(memory, registered=memory.own_register)
         # There is a prime below twice any number.
         stored, places, stride, stride_step = (Signal(range(2 * self._plan.sample_memory + 1)) for _ in range(4))
         registers = {
@@ -49,23 +50,23 @@ class Trainer(wiring.Component):
             ram.write_address.eq(stored),
             ram.write_data.eq(host.sample.payload),
         ]
-        with m.If(ram.write):
+        with m.If(delayed(m, ram.write, reset=True)):
             m.d.sync += stored.eq(stored + 1)
 
         # The walk, the RAM and the register in front of the core all move together.
         place, beat = Signal.like(stored), Signal(range(beats))
         left = Signal(range(-beats, 2 * self._plan.sample_memory + 1), init=-1)
-        walking, addressed, fetched = ~left[-1], Signal(), Signal()
+        walking, addressed, fetched = ~left[-1], Signal(), Signal(1 + memory.own_register)
         advance = ~core.sample.valid | core.sample.ready
         next_place = _sum_modulo(m, place, stride, places)
         running = Signal()
-        m.d.comb += [ram.read.eq(advance), host.sample.ready.eq(advance)]
+        m.d.comb += [ram.read.eq(advance), host.sample.ready.eq(~core.sample.valid)]
         with m.If(advance):
             m.d.sync += [
                 ram.read_address.eq(place + beat),
                 addressed.eq(walking & (place < stored)),
-                fetched.eq(addressed),
-                core.sample.valid.eq(fetched | host.sample.valid & ~self.storing),
+                fetched.eq(Cat(addressed, fetched)),
+                core.sample.valid.eq(fetched[-1] | host.sample.valid & host.sample.ready & ~self.storing),
                 core.sample.payload.eq(Mux(running, ram.read_data, host.sample.payload)),
             ]
             with m.If(walking & (beat == beats - 1)):
@@ -90,13 +91,23 @@ class Trainer(wiring.Component):
 
         ours = host.bus.address.bank == Bank.TRAINER
         converged, done = Signal(), Signal()
-        next_stride = delayed(m, _sum_modulo(m, stride, stride_step, places))
+        stepped = delayed(m, _sum_modulo(m, stride, stride_step, places))
+        next_stride, last_place = delayed(m, Mux(stepped == 0, stride_step, stepped)), delayed(m, places - 1)
         m.d.comb += [
             *forward_request(host.bus, core.bus),
             core.bus.valid.eq(host.bus.valid & ~ours),
             host.bus.ready.eq(Mux(ours, done, core.bus.ready)),
             host.bus.rdata.eq(Mux(ours, updates, core.bus.rdata)),
         ]
+        # An access is decoded in one clock, and takes effect in the next.
+        column, accessing = host.bus.address.column, Signal()
+        for name, register in registers.items():
+            with m.If(delayed(m, accessing & host.bus.write & (column == name), reset=True)):
+                m.d.sync += register.eq(host.bus.wdata)
+        starts = delayed(m, ~host.bus.write & (column == TrainerRegister.EPOCH) & self.allowed & ~converged)
+        with m.If(delayed(m, accessing & starts, reset=True)):
+            m.d.sync += [running.eq(1), left.eq(last_place)]
+
         with m.FSM():
             with m.State("idle"):
                 m.d.sync += place.eq(0)
@@ -104,22 +115,19 @@ class Trainer(wiring.Component):
                     m.d.sync += updates.eq(0)
                     m.next = "access"
             with m.State("access"):
+                m.d.comb += accessing.eq(1)
                 m.next = "done"
                 with m.If(host.bus.write):
                     m.d.sync += converged.eq(0)
-                    for name, register in registers.items():
-                        with m.If(host.bus.address.column == name):
-                            m.d.sync += register.eq(host.bus.wdata)
-                with m.Elif((host.bus.address.column == TrainerRegister.EPOCH) & self.allowed & ~converged):
-                    m.d.sync += [running.eq(1), left.eq(places - 1)]
+                with m.If(starts):
                     m.next = "walk"
             with m.State("walk"):
-                with m.If(~walking & ~addressed & ~fetched & ~core.sample.valid):
+                with m.If(running & ~walking & ~addressed & ~fetched.any() & ~core.sample.valid):
                     m.next = "drain"
             with m.State("drain"):
                 with m.If(drained):
                     m.d.sync += [running.eq(0), converged.eq(updates == 0)]
-                    m.d.sync += stride.eq(Mux(next_stride == 0, stride_step, next_stride))
+                    m.d.sync += stride.eq(next_stride)
                     m.next = "done"
             with m.State("done"):
                 m.d.comb += done.eq(1)
