@@ -4,12 +4,11 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 
+from mark1_golden.choices import ARCHITECTURES, BACKENDS
 from mark1_golden.config import Config, require_choice
 from mark1_golden.errors import InputError
 from mark1_golden.machine import Machine
 from mark1_golden.model import Model
-
-BACKENDS = ("golden", "cocotb", "verilator", "board")
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Backend:
 
     def __post_init__(self) -> None:
         require_choice("backend", self.name, BACKENDS)
-        require_choice("architecture", self.architecture, ("auto", "single-cycle", "pipelined", "folded"))
+        require_choice("architecture", self.architecture, ("auto", *ARCHITECTURES))
         if self.lanes is not None and (type(self.lanes) is not int or self.lanes < 1):
             raise InputError(f"lanes is {self.lanes!r}, but must be None or a whole number from 1 up")
 

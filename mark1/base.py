@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from mark1_golden.config import RuleName
+from mark1_golden.choices import RuleName
 from mark1_golden.records import Results, Samples
 
 from . import learning

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from mark1_golden.config import MultiClass, Tie
+from mark1_golden.choices import MultiClass, Tie
 from mark1_golden.errors import InputError
 
 from .base import FixedPointEstimator

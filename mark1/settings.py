@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from mark1_golden.choices import MultiClass, RuleName, Tie
 from mark1_golden.config import (
     MAX_EXACT_BITS,
     MAX_FINE_BITS,
@@ -16,9 +17,6 @@ from mark1_golden.config import (
     MAX_INPUT_BITS,
     MAX_WEIGHT_BITS,
     Config,
-    MultiClass,
-    RuleName,
-    Tie,
     require_choice,
     require_integer,
 )

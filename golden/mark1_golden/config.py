@@ -2,15 +2,11 @@
 
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any, ClassVar, Literal, get_args
+from typing import Any, ClassVar
 
+from .choices import ACTIVATIONS, MULTI_CLASS_RULES, RULES, TIES, Activation, MultiClass, RuleName, Tie
 from .errors import InputError
 from .formats import Format
-
-Tie = Literal["positive", "negative"]
-MultiClass = Literal["argmax", "ovr"]
-RuleName = Literal["perceptron", "lms", "regression", "logistic", "kernel", "voted"]
-Activation = Literal["threshold", "sign", "relu", "power"]
 
 MAX_FEATURES = 4096
 MAX_CLASSES = 256
@@ -60,7 +56,7 @@ class Layer:
 
     def __post_init__(self) -> None:
         require_integer("a layer's number of units", self.units, 1, MAX_FEATURES)
-        require_choice("activation", self.activation, get_args(Activation))
+        require_choice("activation", self.activation, ACTIVATIONS)
         require_integer("drop_bits", self.drop_bits, 0, MAX_EXACT_BITS)
         require_integer("output_bits", self.output_bits, 1, MAX_INPUT_BITS)
         require_integer("degree", self.degree, 1, MAX_DEGREE)
@@ -112,8 +108,8 @@ class Config:
         require_integer("weight_bits", self.weight_bits, 2, MAX_WEIGHT_BITS)
         require_integer("max_shift", self.max_shift, 0, MAX_FINE_BITS)
         require_integer("fine_bits", self.fine_bits, self.max_shift, MAX_FINE_BITS)
-        require_choice("tie", self.tie, get_args(Tie))
-        require_choice("multi_class", self.multi_class, get_args(MultiClass))
+        require_choice("tie", self.tie, TIES)
+        require_choice("multi_class", self.multi_class, MULTI_CLASS_RULES)
         self._check_rule()
         if self.score.bits > MAX_EXACT_BITS:
             raise InputError(
@@ -126,7 +122,7 @@ class Config:
             require_integer("margin, in score codes,", self.margin, 0, self.score.max)
 
     def _check_rule(self) -> None:
-        require_choice("rule", self.rule, get_args(RuleName))
+        require_choice("rule", self.rule, RULES)
         require_integer("the number of layers", len(self.layers), 0, MAX_LAYERS)
         refusals = {
             "a margin": self.rule != "perceptron" and self.margin is not None,

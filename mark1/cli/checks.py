@@ -9,7 +9,7 @@ import click
 from .common import (
     BOARD_HELP,
     FOLDER,
-    TARGETS,
+    TARGET,
     json_option,
     layout_options,
     model_argument,
@@ -39,7 +39,7 @@ def demo(output: Path, as_json: bool) -> None:
 @reading_options
 @click.option("--level", type=click.Choice(["rtl", "netlist", "board"]), default="rtl", show_default=True)
 @click.option("--board", metavar="NAME", help=f"Check the design that this board would get. {BOARD_HELP}")
-@click.option("--target", type=TARGETS, help="Check the core that `mark1 export` writes for this target.")
+@click.option("--target", type=TARGET, help="Check the core that `mark1 export` writes for this target.")
 @layout_options
 @port_option
 @click.option("--simulator", type=click.Choice(["icarus", "verilator"]), default="icarus", show_default=True)

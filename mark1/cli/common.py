@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from mark1_golden.choices import ARCHITECTURES, BACKENDS, TARGETS
+
 if TYPE_CHECKING:
     from ..estimator import Perceptron
 
@@ -15,7 +17,7 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
-TARGETS = click.Choice(["generic", "ice40", "ecp5", "gowin"], case_sensitive=False)
+TARGET = click.Choice(TARGETS, case_sensitive=False)
 BOARD_HELP = "A name from `mark1 boards`, or an Amaranth platform as module:Class."
 
 model_argument = click.argument("model", type=EXISTING_FILE)
@@ -25,13 +27,13 @@ port_option = click.option("--port", metavar="PORT", help="The board's serial po
 
 
 def layout_options(command: Command) -> Command:
-    architectures = click.Choice(["auto", "single-cycle", "pipelined", "folded"])
+    architectures = click.Choice(["auto", *ARCHITECTURES])
     command = click.option("--lanes", type=int, help="Multipliers in a folded core.")(command)
     return click.option("--architecture", type=architectures, help="Changes speed and area, never results.")(command)
 
 
 def backend_options(command: Command) -> Command:
-    backends = click.Choice(["golden", "cocotb", "verilator", "board"])
+    backends = click.Choice(BACKENDS)
     command = layout_options(port_option(command))
     return click.option("--backend", type=backends, help="Where the arithmetic runs. [default: golden]")(command)
 

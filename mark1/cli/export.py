@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .common import TARGETS, json_option, layout_options, model_argument, open_model, output_option, show
+from .common import TARGET, json_option, layout_options, model_argument, open_model, output_option, show
 
 BUSES = click.Choice(["none", "axi"], case_sensitive=False)
 
@@ -14,7 +14,7 @@ BUSES = click.Choice(["none", "axi"], case_sensitive=False)
 @model_argument
 @output_option
 @click.option("--bus", type=BUSES, default="none", show_default=True, help="Plain streams, or AXI4-Stream and -Lite.")
-@click.option("--target", type=TARGETS, default="generic", show_default=True, help="Whose primitives to use.")
+@click.option("--target", type=TARGET, default="generic", show_default=True, help="Whose primitives to use.")
 @click.option("--name", default="mark1_core", show_default=True, metavar="TOP", help="The module's name.")
 @click.option("--frozen", is_flag=True, help="Only predict, with the weights folded into shifts and adds.")
 @click.option("--raw-bits", type=int, metavar="N", help="Take N-bit integer readings, and scale them in gateware.")

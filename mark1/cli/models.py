@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mark1_golden.choices import MULTI_CLASS_RULES, TIES
+
 from .common import NEW_FILE, backend_options, given, json_option, model_argument, open_model, show
 from .data import DATA, label_option, reading_options, require_apart
 
@@ -63,8 +65,8 @@ def _margin(text: str) -> float | str:
 @click.option(
     "--margin", type=_margin, metavar="NUMBER|none|auto", help="Update when the signed score is at most this."
 )
-@click.option("--tie", type=click.Choice(["positive", "negative"]), help="The class of a zero score.")
-@click.option("--multi-class", type=click.Choice(["argmax", "ovr"]), help="The rule for three classes or more.")
+@click.option("--tie", type=click.Choice(TIES), help="The class of a zero score.")
+@click.option("--multi-class", type=click.Choice(MULTI_CLASS_RULES), help="The rule for three classes or more.")
 @click.option("--scale/--no-scale", default=None, help="Standardize the features, or only round them.")
 @click.option("--input-bits", type=int, help="The inputs' width.")
 @click.option("--input-frac", type=int, help="How many of those bits are fractional.")

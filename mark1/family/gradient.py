@@ -9,7 +9,8 @@ from scipy.special import log_expit, log_softmax
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_array
 
-from mark1_golden.config import MAX_CLASSES, RuleName
+from mark1_golden.choices import RuleName
+from mark1_golden.config import MAX_CLASSES
 
 from ..base import FixedPointEstimator
 from ..classifier import FixedPointClassifier

@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 from numpy.typing import NDArray
 from sklearn.utils import Tags
 
-from mark1_golden.config import MAX_EXACT_BITS, MAX_FEATURES, MAX_WEIGHT_BITS, Config, Layer, RuleName, require_integer
+from mark1_golden.choices import RuleName
+from mark1_golden.config import MAX_EXACT_BITS, MAX_FEATURES, MAX_WEIGHT_BITS, Config, Layer, require_integer
 from mark1_golden.errors import InputError
 from mark1_golden.formats import Format
 
