@@ -1,16 +1,21 @@
 """The golden model, against a second statement of the rule in Python's unbounded integers."""
 
+import shutil
+import subprocess
+import sys
 from dataclasses import replace
 from fractions import Fraction
 from itertools import islice
 from math import floor
+from pathlib import Path
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mark1_golden.config import MAX_CLASSES, MAX_FEATURES, Config
+import mark1_golden
+from mark1_golden.config import MAX_CLASSES, MAX_FEATURES, Config, Layer
 from mark1_golden.errors import InputError
 from mark1_golden.model import Model
 from mark1_golden.records import Samples, State
@@ -127,3 +132,33 @@ def test_a_configuration_that_cannot_be_exact_is_refused(settings, cause):
 def test_samples_must_fit_the_ports(x):
     with pytest.raises(InputError):
         Samples.of(Config(1), x)
+
+
+@pytest.mark.parametrize("weight_bits", [*range(13, 19), *range(42, 49)])
+def test_a_layer_is_exact_where_its_scores_outgrow_a_float(weight_bits):
+    """Two products of the largest size, which cancel but for the last bit."""
+    config = Config(2, input_bits=9, layers=(Layer(1, weight_bits, "relu"),))
+    largest = config.stages[0].weight.max
+    model = Model(config, State.of(config, [1, 0], [[largest, 1 - largest, 0]]))
+    assert model.run(Samples.of(config, [[255, 255], [253, 253]])).scores.tolist() == [[255], [253]]
+
+
+@pytest.mark.slow
+def test_compiled_code_follows_an_edit_to_what_it_inlines(tmp_path):
+    copy = shutil.copytree(
+        Path(mark1_golden.__file__).parent, tmp_path / "mark1_golden", ignore=lambda *_: ["__pycache__"]
+    )
+    script = (
+        "from mark1_golden.model import Config, Model, Samples;"
+        "model = Model(config := Config(1, rule='lms'));"
+        "model.run(Samples.of(config, [[1]], labels=1, learn=True));"
+        "print(model.weights().tolist())"
+    )
+
+    def weights():
+        return subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True).strip()
+
+    assert weights() == "[[1, 1]]"
+    source = copy / "gradient.py"
+    source.write_text(source.read_text().replace("rule.unit if wanted else", "2 * rule.unit if wanted else"))
+    assert weights() == "[[2, 2]]"

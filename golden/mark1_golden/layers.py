@@ -1,27 +1,39 @@
 """Layers in front of the one that learns, and the two rules that learn by filling a layer's rows."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from .compiled import compiled, inlined
-from .config import Layer
+from .config import Config, Layer
 from .formats import Integers
 from .rule import REJECTED, UPDATED, Rule, Tally, predict, score, update
 
-
-@compiled
-def score_all(rule: Rule, w: Integers, x: Integers, scores: Integers) -> None:
-    for i in range(len(x)):
-        for k in range(len(w)):
-            scores[i, k] = score(rule, w, k, x, i)
+ROWS_AT_ONCE = 256
 
 
-def activate(layer: Layer, scores: Integers) -> Integers:
+def outputs_of(layer: Layer, stage: Config, after: Config, w: Integers, x: Integers) -> Integers:
+    """What a layer with the weights `w` passes on, for each row of input codes."""
+    # Products of floats are many times faster, and as exact while every sum fits the mantissa.
+    bits = stage.score.bits
+    exact: Any = np.float32 if bits <= 24 else np.float64 if bits <= 53 else np.int64
+    weights, biases = w[:, :-1].T.astype(exact), (w[:, -1] * stage.one).astype(exact)
+    outputs = np.empty((len(x), layer.units), after.input.dtype)
+    for start in range(0, len(x), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        outputs[rows] = activate(layer, x[rows].astype(exact) @ weights + biases)
+    return outputs
+
+
+def activate(layer: Layer, scores: NDArray[Any]) -> NDArray[Any]:
+    if layer.activation == "threshold":
+        return scores >= 0
+    if layer.activation == "sign":
+        return np.where(scores >= 0, 1, -1)
     if layer.activation == "relu":
-        return np.asarray(np.clip(scores >> layer.drop_bits, 0, (1 << layer.output_bits) - 1))
-    if layer.activation == "power":
-        return scores**layer.degree
-    return np.where(scores >= 0, 1, -1 if layer.activation == "sign" else 0)
+        return np.asarray(np.clip(scores.astype(np.int64) >> layer.drop_bits, 0, (1 << layer.output_bits) - 1))
+    return scores.astype(np.int64) ** layer.degree
 
 
 @inlined

@@ -14,8 +14,6 @@ from .machine import Machine
 from .records import LABEL, Counters, Results, Samples, State
 from .schedule import Schedule
 
-ROWS_AT_ONCE = 1024
-
 
 class Model(Machine):
     """A perceptron in software.
@@ -72,13 +70,7 @@ class Model(Machine):
         if not config.layers or config.memorizes or isinstance(samples, _HeadSamples):
             return samples
         for layer, w, (stage, after) in zip(config.layers, self._state.hidden, pairwise(config.stages), strict=True):
-            outputs = np.empty((len(x), layer.units), after.input.dtype)
-            for start in range(0, len(x), ROWS_AT_ONCE):
-                rows = x[start : start + ROWS_AT_ONCE]
-                scores = np.empty((len(rows), layer.units), np.int64)
-                layers.score_all(_rule(stage, 0), w, rows, scores)
-                outputs[start : start + ROWS_AT_ONCE] = layers.activate(layer, scores)
-            x = outputs
+            x = layers.outputs_of(layer, stage, after, w, x)
         return _HeadSamples(x, samples.labels, samples.learn)
 
     def _apply(self, samples: Samples, order: Integers, *, record: bool) -> tuple[int, Integers, Integers, Integers]:
