@@ -10,13 +10,15 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mark1_golden.config import Config
-from mark1_golden.errors import HardwareError
+from mark1_golden.errors import HardwareError, InputError
 from mark1_golden.formats import Format
 from mark1_golden.records import Samples, State
+from mark1_hdl.cache import cache_root
 from mark1_hdl.core import Core
 from mark1_hdl.design import Design
 from mark1_hdl.verilog import flat_ports
-from mark1_sim import verilated
+from mark1_sim import bench_chip, verilated
+from mark1_sim.bench_chip import BenchChip
 from mark1_sim.packing import pack, unpack_signed
 from mark1_sim.scoreboard import Scoreboard
 from mark1_sim.simulators import Source
@@ -83,3 +85,27 @@ def test_fields_pack_first_lowest(bits, count, random):
         value % 2**bits << i * bits for i, value in enumerate(fields)
     )
     assert unpack_signed(packed, bits, count).tolist() == [fields]
+
+
+def test_a_core_builds_in_a_cache_whose_path_has_a_space(tmp_path, monkeypatch):
+    cache = tmp_path / "my cache"
+    cache.mkdir()
+    with VerilatedChip(FOLDED):
+        for shared in ("tools", "runtimes"):
+            (cache / shared).symlink_to(cache_root() / shared)
+    monkeypatch.setenv("MARK1_CACHE", str(cache))
+    config = Config(1)
+    with VerilatedChip(Design(config)) as chip:
+        chip.load(State.of(config, [3, 4]))
+        assert chip.run(Samples.of(config, [[5]])).scores.tolist() == [[19]]
+
+
+@pytest.mark.parametrize("kind", [VerilatedChip, BenchChip])
+def test_no_simulator_is_fetched_to_where_it_cannot_run(tmp_path, monkeypatch, kind):
+    monkeypatch.setenv("MARK1_CACHE", str(tmp_path / "my cache"))
+    monkeypatch.delenv("MARK1_TOOLS", raising=False)
+    for module in (verilated, bench_chip):
+        monkeypatch.setattr(module, "core_source", lambda _: Source("module dut; endmodule"))
+    with pytest.raises(InputError, match="set MARK1_CACHE to a path without a space"):
+        kind(Design(Config(1)))
+    assert not (tmp_path / "my cache" / "tools").exists()

@@ -1,6 +1,7 @@
 """The simulator's end of a `Session`. It imports little, because every simulation starts by loading it."""
 
 import os
+from contextlib import suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -28,15 +29,12 @@ class Bench:
         self.dut.rst.value = 0
 
     async def serve(self) -> None:
-        """Carries out calls until the host hangs up."""
+        """Carries out calls until the host sends None, or hangs up."""
         Clock(self.dut.clk, CLOCK_NS, "ns", impl="gpi").start(start_high=False)
         await self.reset()
-        with Connection(int(os.environ[SOCKET_VARIABLE])) as host:
-            while True:
-                try:
-                    method, arguments = host.recv()
-                except EOFError:
-                    return
+        with Connection(int(os.environ[SOCKET_VARIABLE])) as host, suppress(EOFError):
+            while call := host.recv():
+                method, arguments = call
                 try:
                     host.send((None, await getattr(self, method)(*arguments)))
                 except Violation as violation:

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from multiprocessing import Pipe
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,9 +15,11 @@ from cocotb_tools.config import pygpi_entry_point
 from find_libpython import find_libpython
 
 from mark1_golden.errors import HardwareError
+from mark1_hdl.tools import IVERILOG, VERILATOR
 
 from .serving import SOCKET_VARIABLE
 from .simulators import TOP, WAVES, Simulator, Source, simulator_command
+from .verilator import require_no_space
 
 
 class BenchError(HardwareError):
@@ -30,6 +33,7 @@ class Session:
         libpython = os.environ.get("LIBPYTHON_LOC") or find_libpython()
         if not libpython:
             raise HardwareError("cocotb needs Python's shared library: install libpython, or set LIBPYTHON_LOC")
+        require_no_space(IVERILOG if simulator == "icarus" else VERILATOR)
         self._temporary = TemporaryDirectory(prefix="mark1-")
         self._folder, self._waves = Path(self._temporary.name), waves
         command = simulator_command(simulator, source, self._folder, waves=waves is not None)
@@ -55,6 +59,7 @@ class Session:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=subprocess.STDOUT,
+                start_new_session=True,  # Ctrl-C at a prompt must not stop a simulation that is waiting
             )
         self._healthy = True
 
@@ -72,9 +77,13 @@ class Session:
         return answer
 
     def close(self) -> None:
-        self._socket.close()
-        if not self._healthy:
+        if self._healthy:
+            # Hanging up would go unheard while a forked child holds the socket too.
+            with suppress(OSError):
+                self._socket.send(None)
+        else:
             self._process.kill()
+        self._socket.close()
         self._process.wait()
         with self._temporary:
             if self._waves and (self._folder / WAVES).exists():

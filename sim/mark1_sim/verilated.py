@@ -17,7 +17,8 @@ from mark1_hdl.tools import VERILATOR
 from .bench_chip import core_source
 from .chip import Chip
 from .packing import pack_beats, unpack_signed
-from .simulators import Source, verilate
+from .simulators import TOP, Source
+from .verilator import verilate
 
 log = logging.getLogger("mark1")
 
@@ -28,10 +29,11 @@ def compiled_library(key: object, source: Callable[[], Source], glue: str) -> ct
     def build(folder: Path) -> None:
         log.info("Compiling with Verilator (once for this configuration)")
         verilate(
-            source(),
-            folder,
-            *("-O3", "--x-assign", "fast", "--x-initial", "0", "-o", "core.so"),
-            *("-CFLAGS", "-fPIC -fno-semantic-interposition", "-MAKEFLAGS", "OPT_FAST=-O2 OPT_GLOBAL=-O0"),
+            source().write,
+            TOP,
+            folder / "core.so",
+            *("-O3", "--x-assign", "fast", "--x-initial", "0"),
+            *("-CFLAGS", "-fPIC -fno-semantic-interposition", "-MAKEFLAGS", "OPT_FAST=-O2 OPT_GLOBAL=-O1"),
             *("-LDFLAGS", "-shared -static-libstdc++ -static-libgcc -Wl,-Bsymbolic,--exclude-libs,ALL"),
             Path(__file__).with_name(glue),
         )
