@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import mark1
-from mark1.cli.models import MODELS
+from mark1.cli.train import MODELS
 from mark1_boards.catalog import BOARDS
 from mark1_boards.estimate import estimate
 from mark1_boards.fitting import choose_plans, samples_per_second

@@ -8,7 +8,9 @@ from mark1_golden.choices import ARCHITECTURES, BACKENDS
 from mark1_golden.config import Config, require_choice
 from mark1_golden.errors import InputError
 from mark1_golden.machine import Machine
-from mark1_golden.model import Model
+from mark1_golden.records import Results, Samples
+
+from .trained import Trained
 
 
 @dataclass(frozen=True)
@@ -31,31 +33,41 @@ class Backend:
 
             Design(config, self.architecture)  # type: ignore[arg-type]
 
+    def run(self, trained: Trained, samples: Samples) -> Results:
+        """On a machine with the weights that a bitstream starts from."""
+        with self.open(trained.config, open_fields={"average_bits"}, borrow=True) as machine:
+            machine.load(trained.deployed)
+            return machine.run(samples)
+
     @contextmanager
     def open(self, config: Config, open_fields: Collection[str] = (), *, borrow: bool = False) -> Iterator[Machine]:
-        """A machine with this configuration. A board may differ from it in `open_fields`.
+        """A machine with this configuration. Load it before use. A board may differ in `open_fields`.
 
         With `borrow`, a board gets back afterwards whatever it had learned.
         """
+        # Each back end is slow to import, and needs none of the others.
         if self.name == "golden":
+            from mark1_golden.model import Model
+
             yield Model(config)
-            return
+        elif self.name == "board":
+            from mark1_sim.sparing import Sparing
 
-        # Amaranth and cocotb are slow to import, and the golden model needs neither.
-        from mark1_boards.fitting import choose_design
-        from mark1_sim.bench_chip import BenchChip
-        from mark1_sim.verilated import VerilatedChip
+            from .connection import connect
 
-        from .connection import connect
-
-        if self.name == "board":
             with connect(self.port) as chip:
                 require_match(config, chip.config, open_fields)
-                with chip.borrowed() if borrow else nullcontext():
-                    yield chip
+                machine = Sparing(chip)
+                with chip.borrowed(machine) if borrow else nullcontext():
+                    yield machine
         else:
+            from mark1_boards.fitting import choose_design
+            from mark1_sim.bench_chip import BenchChip
+            from mark1_sim.standby import simulation
+            from mark1_sim.verilated import VerilatedChip
+
             design = choose_design(config, "generic", self.architecture, self.lanes)
-            with BenchChip(design) if self.name == "cocotb" else VerilatedChip(design) as simulated:
+            with simulation(BenchChip if self.name == "cocotb" else VerilatedChip, design) as simulated:
                 yield simulated
 
 

@@ -71,8 +71,16 @@ class FixedPointEstimator(BaseEstimator):
         self._warn_of_limits(blank)
         return self
 
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        results = self._run(X)
+        return self.model_.answers(results)
+
     def save(self, path: str | PathLike[str]) -> None:
         """Writes the model as JSON. Where it ran is not part of it: it loads on the golden back end."""
+        write_model(Path(path), self.saved())
+
+    def saved(self) -> Saved:
+        """What `save` writes."""
         check_is_fitted(self)
         parameters = {
             name: plain(value) for name, value in self.get_params().items() if name not in ("backend", "port")
@@ -80,9 +88,7 @@ class FixedPointEstimator(BaseEstimator):
         if not isinstance(parameters["random_state"], int):
             parameters["random_state"] = None
         names = self.feature_names_in_.tolist() if hasattr(self, "feature_names_in_") else None
-        write_model(
-            Path(path), Saved(type(self).__name__, parameters, self.model_, names, getattr(self, "schema_", None))
-        )
+        return Saved(type(self).__name__, parameters, self.model_, names, getattr(self, "schema_", None))
 
     def samples(self, X: ArrayLike, y: ArrayLike | None = None) -> Samples:
         """The rows as the core takes them. With labels, they ask to be learned from."""
@@ -100,9 +106,7 @@ class FixedPointEstimator(BaseEstimator):
     @property
     def feature_names(self) -> list[str]:
         """For showing to people: features without a name get their position."""
-        if hasattr(self, "schema_"):
-            return self.schema_.features
-        return list(getattr(self, "feature_names_in_", [f"feature {j + 1}" for j in range(self.n_features_in_)]))
+        return self.saved().columns.features
 
     def make_backend(self) -> Backend:
         return Backend(self.backend, self.architecture, plain(self.lanes), self.port)
@@ -118,7 +122,7 @@ class FixedPointEstimator(BaseEstimator):
 
     @property
     def converged_(self) -> bool:
-        return self.model_.errors_per_epoch[-1:] == (0,)
+        return self.model_.converged
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "model_")
@@ -188,10 +192,8 @@ class FixedPointEstimator(BaseEstimator):
         )
 
     def _run(self, X: ArrayLike) -> Results:
-        samples, trained = self.samples(X), self.model_
-        with self.make_backend().open(trained.config, open_fields={"average_bits"}, borrow=True) as machine:
-            machine.load(trained.deployed)
-            return machine.run(samples)
+        samples = self.samples(X)
+        return self.make_backend().run(self.model_, samples)
 
     def _warn_of_limits(self, before: Trained) -> None:
         after, config = self.model_, self.model_.config

@@ -25,10 +25,6 @@ class FixedPointClassifier(ClassifierMixin, FixedPointEstimator):
             raise InputError(f"classes is {classes!r}, but the model has {self.classes_.tolist()}")
         return self._learn_once(X, y, None if classes is None else np.asarray(classes))
 
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        predictions = self._run(X).predictions
-        return np.asarray(self.classes_[predictions])
-
     def decision_function(self, X: ArrayLike) -> Floats:
         """The scores: one for each row with two classes, and otherwise one for each row and class."""
         scores = self._run(X).scores * self.model_.score_unit

@@ -2,35 +2,37 @@
 
 import logging
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from mark1_golden.errors import InputError
 from mark1_golden.records import Samples
 
-from .base import FixedPointEstimator
+from .modelfile import Saved
 from .scaling import Floats
-from .schema import Schema, Source
 from .tables.features import class_numbers_of, counted, features_of, match
 from .tables.formats import read_table
-from .tables.table import Reading, listed
+from .tables.table import Reading, Table, listed
 
 log = logging.getLogger("mark1")
 
 
-def rows_from_file(
-    estimator: FixedPointEstimator,
-    path: Path,
-    reading: Reading | None = None,
-    *,
-    label: str | None = None,
-    read_labels: bool = True,
-) -> tuple[Floats, NDArray[np.intp]]:
+def samples_from_file(
+    saved: Saved, path: Path, reading: Reading | None = None, label: str | None = None, *, read_labels: bool = True
+) -> Samples:
+    """The file's rows as the core takes them. Those with a label ask to be learned from."""
+    X, numbers = _rows(saved, read_table(path, reading), label, read_labels=read_labels)
+    trained = saved.trained
+    codes, clipped = trained.scaling.encode(X, trained.config.input)
+    if clipped:
+        log.info("Note: clipped %s of %s", counted(clipped, "input"), f"{codes.size:,}")
+    return Samples.of(trained.config, codes, np.maximum(numbers, 0), learn=numbers >= 0)
+
+
+def _rows(saved: Saved, table: Table, label: str | None, *, read_labels: bool) -> tuple[Floats, NDArray[np.intp]]:
     """The features in the model's order, and each row's class number: -1 where it has none."""
-    table, schema, classes = read_table(path, reading), _schema(estimator), estimator.model_.classes
+    trained, schema, classes = saved.trained, saved.columns, saved.trained.classes
     columns, labels = match(table, schema, classes)
     labels = table.find(label) if label else labels
     if labels in columns:
@@ -43,9 +45,9 @@ def rows_from_file(
 
     numbers = np.full(len(X), -1)
     if labels and read_labels:
-        if estimator.rule == "regression":
+        if trained.config.rule == "regression":
             targets = labels.numbers()
-            numbers = np.where(np.isnan(targets), -1, estimator.model_.class_numbers(targets))
+            numbers = np.where(np.isnan(targets), -1, trained.class_numbers(targets))
         else:
             numbers = class_numbers_of(labels, classes)
         for row in np.flatnonzero(numbers == -2)[:1]:
@@ -57,29 +59,3 @@ def rows_from_file(
     for note in table.notes:
         log.info("Note: %s", note)
     return X, numbers
-
-
-def predict_file(estimator: FixedPointEstimator, path: Path, reading: Reading | None = None) -> list[Any]:
-    X, _ = rows_from_file(estimator, path, reading, read_labels=False)
-    names = getattr(estimator, "feature_names_in_", None)
-    return list(estimator.predict(X if names is None else pd.DataFrame(X, columns=names, copy=False)).tolist())
-
-
-def samples_from_file(
-    estimator: FixedPointEstimator, path: Path, reading: Reading | None = None, label: str | None = None
-) -> Samples:
-    """The file's rows as the core takes them. Those with a label ask to be learned from."""
-    X, numbers = rows_from_file(estimator, path, reading, label=label)
-    trained = estimator.model_
-    codes, clipped = trained.scaling.encode(X, trained.config.input)
-    if clipped:
-        log.info("Note: clipped %s of %s", counted(clipped, "input"), f"{codes.size:,}")
-    return Samples.of(trained.config, codes, np.maximum(numbers, 0), learn=numbers >= 0)
-
-
-def _schema(estimator: FixedPointEstimator) -> Schema:
-    """A model from Python knows its features' names at most."""
-    if hasattr(estimator, "schema_"):
-        return estimator.schema_
-    names = tuple(estimator.feature_names)
-    return Schema(tuple(map(Source, names)), None, names, hasattr(estimator, "feature_names_in_"))

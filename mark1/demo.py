@@ -56,7 +56,7 @@ def demo(folder: Path) -> dict[str, Any]:
     compared = {"samples": tally.samples, "mismatches": tally.mismatches + int(differing)}
     evidence.record(trained, "verify", {"level": "rtl", "design": str(design), "target": design.target, **compared})
     evidence.record(trained, "build", built)
-    write_report(folder / "report.html", "iris.json", chip, data)
+    write_report(folder / "report.html", "iris.json", chip.saved(), data)
     return {
         "test_accuracy": accuracy,
         **compared,

@@ -15,6 +15,7 @@ from .family.gradient import Adaline, AdalineRegressor, Logistic
 from .family.memorizing import KernelPerceptron, VotedPerceptron
 from .family.network import Network
 from .family.rosenblatt import Rosenblatt
+from .importing import imported, linear_layers
 from .modelfile import read_model
 
 
@@ -56,8 +57,6 @@ class Perceptron(MistakeDriven):
 
         X holds typical raw rows, which set the inputs' scaling. `eta0` is chosen to keep the model's scores.
         """
-        from .importing import imported, linear_layers  # needs pandas, which is slow to import
-
         return imported(cls, model, X, parameters, linear_layers)
 
 

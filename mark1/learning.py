@@ -38,7 +38,7 @@ def fit(blank: Trained, samples: Samples, settings: Settings, backend: Backend) 
 
     model = Model(blank.config)
     trial = train(model, record=True)
-    config = settings.narrowed(trial.config, model.peak_bits, converged=not trial.errors_per_epoch[-1])
+    config = settings.narrowed(trial.config, model.peak_bits, converged=trial.converged)
     if backend.name == "golden" and trial.state.averaged < max(trial.config.average_limit, 1):
         state = trial.state if config.average_bits else without_average(trial.state)
         return replace(trial, config=config, state=state, weights=state.average, history=tuple(history))
@@ -93,6 +93,6 @@ def _learn(start: Trained, machine: Machine, epochs: Iterable[int]) -> Trained:
     weights = state.weights
     if state.averaged:
         machine.adopt_average()
-        weights = machine.state().weights
+        weights = machine.weights()
     saturations = start.saturations + (machine.counters().saturations - before) % (1 << machine.counter_bits)
     return replace(start, state=state, weights=weights, errors_per_epoch=errors, saturations=saturations)

@@ -1,11 +1,12 @@
 """What each rule tries to lower, epoch by epoch."""
 
 import numpy as np
+from scipy.special import log_expit, log_softmax
 
 from mark1_golden.model import Model
 from mark1_golden.records import Results, Samples
 
-from .family.gradient import log_probabilities
+from .scaling import Floats
 from .trained import Trained
 
 NAMES = {"lms": "mean squared error", "regression": "mean squared error", "logistic": "log-loss"}
@@ -19,13 +20,19 @@ def losses(trained: Trained, samples: Samples) -> tuple[str, dict[int, float]]:
     return NAMES.get(config.rule, "share of rows wrong"), {epoch: _loss(trained, run, samples) for epoch, run in runs}
 
 
+def log_probabilities(scores: Floats) -> Floats:
+    """A column for each class, from a column for each neuron."""
+    each = np.column_stack([-scores, scores]) if scores.shape[1] == 1 else scores
+    return np.asarray(log_softmax(log_expit(each), axis=1))
+
+
 def _loss(trained: Trained, results: Results, samples: Samples) -> float:
     config, labels = trained.config, samples.labels
     scores = results.scores.astype(np.float64) * trained.score_unit
     if config.rule == "logistic":
         return -float(log_probabilities(scores)[np.arange(len(labels)), labels].mean())
     if config.rule == "regression":
-        return float(((scores[:, 0] + trained.score_offset - trained.classes[labels]) ** 2).mean())
+        return float(((trained.answers(results) - trained.classes[labels]) ** 2).mean())
     if config.rule == "lms":
         targets = (2 * np.eye(config.classes) - 1)[labels, -config.neurons :]
         return float(((scores - targets) ** 2).mean())

@@ -15,7 +15,7 @@ from mark1_golden.records import State
 
 from .files import write_atomically
 from .scaling import Scaling
-from .schema import Schema
+from .schema import Schema, Source
 from .trained import Snapshot, Trained
 
 FORMAT = "mark1-model"
@@ -26,12 +26,22 @@ Matrix = list[list[Annotated[int, msgspec.Meta(ge=-(2**63), le=2**63 - 1)]]]
 
 
 class Saved(NamedTuple):
+    """All that a command needs of an estimator, without the second that scikit-learn takes to import."""
+
     estimator: str
     """The name of its class."""
     parameters: dict[str, Any]
     trained: Trained
     feature_names: list[str] | None
     schema: Schema | None
+
+    @property
+    def columns(self) -> Schema:
+        """What to look for in a table. A model from Python knows its features' names at most."""
+        if self.schema:
+            return self.schema
+        names = tuple(self.feature_names or (f"feature {j + 1}" for j in range(self.trained.config.features)))
+        return Schema(tuple(map(Source, names)), None, names, named=self.feature_names is not None)
 
 
 class _Header(msgspec.Struct):

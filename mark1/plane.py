@@ -5,7 +5,7 @@ from math import isqrt, prod
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
+from scipy.sparse.linalg import svds
 
 from mark1_golden.config import Config
 from mark1_golden.errors import InputError
@@ -101,7 +101,7 @@ def _telling_directions(trained: Trained, codes: Integers | None) -> Floats:
     found = list(np.linalg.svd(differences, full_matrices=False)[2][:2])
     if len(found) == 1:
         rest = np.eye(2, weights.shape[1]) if spread is None else np.vstack([spread, np.eye(2, weights.shape[1])])
-        found.append(randomized_svd(rest - np.outer(rest @ found[0], found[0]), 1, random_state=0)[2][0])
+        found.append(svds(rest - np.outer(rest @ found[0], found[0]), 1, random_state=0)[2][0])
     return np.array(found)
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from mark1_golden.config import TARGET_FRAC, Config
 from mark1_golden.errors import InputError
 from mark1_golden.formats import Integers
-from mark1_golden.records import Samples, State
+from mark1_golden.records import Results, Samples, State
 
 from .scaling import Floats, Numbers, Scaling
 
@@ -54,6 +54,10 @@ class Trained:
             hidden = (np.roll(hidden[0], turn, axis=0),)
         return State.of(self.config, weights, hidden)
 
+    @property
+    def converged(self) -> bool:
+        return self.errors_per_epoch[-1:] == (0,)
+
     def at(self, snapshot: Snapshot) -> State:
         return State.of(self.config, snapshot.weights, snapshot.hidden or self.state.hidden)
 
@@ -86,6 +90,12 @@ class Trained:
         for label in y[self.classes[numbers] != y][:1].tolist():
             raise InputError(f"the label {label!r} is not one of the model's classes, {self.classes.tolist()}")
         return numbers
+
+    def answers(self, results: Results) -> NDArray[Any]:
+        """The predicted labels or, for regression, numbers."""
+        if self.config.rule == "regression":
+            return np.asarray(results.scores[:, 0] * self.score_unit + self.score_offset)
+        return np.asarray(self.classes[results.predictions])
 
     @property
     def score_unit(self) -> float:

@@ -155,3 +155,18 @@ def test_help_imports_nothing_heavy():
     modules = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert "mark1.cli.models" in modules
     assert not {"pandas", "sklearn", "numba", "pyarrow", "matplotlib", "amaranth"} & set(modules)
+
+
+@pytest.mark.parametrize(
+    ("command", "unneeded"),
+    [
+        ("estimate model.json --board hx8k", {"sklearn", "numba", "pyarrow"}),
+        ("predict model.json data.csv", {"sklearn", "amaranth"}),
+        ("report model.json data.csv", {"sklearn"}),
+    ],
+)
+def test_a_command_imports_only_what_it_needs(trained, command, unneeded):
+    arguments = [sys.executable, "-X", "importtime", "-m", "mark1", *command.split()]
+    modules = set(subprocess.run(arguments, capture_output=True, text=True, check=True).stderr.split())
+    assert "numpy" in modules
+    assert not unneeded & modules

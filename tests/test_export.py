@@ -311,3 +311,11 @@ def test_fusesoc_example(tmp_path):
     assert "PASS: 64 results" in fusesoc("--target", "sim", "mark1:ip:pump")
     assert "%Warning" not in fusesoc("--target", "lint", "mark1:ip:pump")
     assert "PASS: the alarm" in fusesoc("--target", "sim", "mark1:example:monitor")
+
+
+def test_exporting_again_removes_its_own_stale_files_and_no_other(model, tmp_path):
+    kept = export(model, tmp_path, "--bus", "axi", "--name", "other", "--lanes", "1")["files"]
+    export(model, tmp_path, "--bus", "axi", "--lanes", "1")
+    (own := tmp_path / "c" / "mark1_core_driver.c").write_text("/* a driver of my own */")
+    fresh = export(model, tmp_path, "--lanes", "1")["files"]
+    assert {path for path in tmp_path.rglob("*") if path.is_file()} == {*map(Path, kept + fresh), own}

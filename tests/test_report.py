@@ -12,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 from sklearn.datasets import load_iris
 
 from mark1 import InputError, Perceptron, evidence, load, plot_boundary, plot_training
-from mark1.plots import plane_for
+from mark1.drawing import plane_for
 from mark1.report.widths import accuracy_by_width
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -68,7 +68,7 @@ def test_hardware_results_show_for_the_weights_they_were_for(mark1, hostile, mon
 def test_each_row_is_drawn_in_the_region_of_its_prediction(columns, labels):
     rows = X[:, columns]
     clf = Perceptron().fit(rows, labels)
-    plane, shown = plane_for(clf, clf.samples(rows, labels))
+    plane, shown = plane_for(clf.saved(), clf.samples(rows, labels))
     grid, (left, right, bottom, top) = plane.classes(clf.model_.weights), plane.extent
     across, up = ((plane.places(shown.x) - [left, bottom]) / [right - left, top - bottom] * len(grid)).astype(int).T
     assert (grid[up, across] == clf.predict(rows)).mean() > 0.98

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mark1 import load
 from mark1.sweep import search
 from mark1.sweep.front import Point, answers, front, worth_building
 from mark1_boards.estimate import estimate
@@ -36,6 +37,18 @@ def test_pruning_keeps_both_answers(points, most):
     assert set(answers(points, 0.01).values()) <= set(chosen)
 
 
+def as_estimated(board, plans, start):
+    return plans[0], SimpleNamespace(used=estimate(plans[0], board.device).used, clock=SimpleNamespace(mhz=30.0))
+
+
+@pytest.mark.parametrize(("member", "kind"), [("logistic", "Logistic"), ("rosenblatt", "Rosenblatt")])
+def test_any_member_can_be_swept(mark1, iris_files, monkeypatch, member, kind):
+    monkeypatch.setattr(search, "build", as_estimated)
+    result = mark1("sweep", iris_files[1], "--board", "ulx3s-25f", "--model", member, "--input-bits", 6, "--json")
+    assert type(load(result["smallest"]["model"])).__name__ == kind
+    assert result["fastest"]["samples_per_second"] > result["smallest"]["samples_per_second"]
+
+
 def test_an_interrupted_sweep_resumes_and_a_failed_build_is_left_out(mark1, iris_files, monkeypatch):
     """With a stand-in for the tools. The slow test below uses the real ones."""
     calls = []
@@ -46,7 +59,7 @@ def test_an_interrupted_sweep_resumes_and_a_failed_build_is_left_out(mark1, iris
             raise KeyboardInterrupt
         if len(calls) == 4:
             raise HardwareError("no room")
-        return plans[0], SimpleNamespace(used=estimate(plans[0], board.device).used, clock=SimpleNamespace(mhz=30.0))
+        return as_estimated(board, plans, start)
 
     monkeypatch.setattr(search, "build", build)
     command = "sweep", iris_files[1], "--board", "hx8k", "--builds", 5, "--jobs", 1

@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from amaranth import Cat, Const, Mux
 
+from mark1 import Perceptron
 from mark1_golden.config import Config
 from mark1_golden.errors import HardwareError
 from mark1_golden.records import State
@@ -124,3 +126,11 @@ def test_a_simulation_that_runs_no_test_is_a_failure():
     session = Session(simulators.__name__, bench_chip.core_source(Design(Config(1))), "icarus")
     with pytest.raises(HardwareError, match="did not pass"):
         session.close()
+
+
+def test_the_label_can_be_named(mark1):
+    Perceptron(scale=False).fit(pd.DataFrame({"x": [-2, 2]}), [0, 1]).save("model.json")
+    pd.DataFrame({"x": [-3, 3, 4], "guess": [1, 1, 0], "truth": [0, 1, 1]}).to_csv("rows.csv", index=False)
+    command = "verify", "model.json", "rows.csv", "--samples", 7, "--json"
+    assert mark1(*command, "--label", "truth")["samples"] == mark1(*command)["samples"] + 3
+    assert "there is none" in mark1("verify", "model.json", "--label", "truth", status=2).stderr

@@ -36,6 +36,10 @@ class Machine(ABC):
     @abstractmethod
     def state(self) -> State: ...
 
+    def weights(self) -> Integers:
+        """Those of `state`, which a chip can give for less."""
+        return self.state().weights
+
     @abstractmethod
     def counters(self) -> Counters:
         """The counts since reset, modulo `2**counter_bits`."""

@@ -54,17 +54,17 @@ def estimate(model: Path, board: str | None, as_json: bool, **layout: Any) -> No
 
     from ..deploying import estimate_for, plans_for
 
-    estimator = open_model(model, **layout)
-    choices = estimator.architecture, estimator.lanes
+    saved, backend = open_model(model, **layout)
+    choices = backend.architecture, backend.lanes
     if board:
         chosen = find_board(board)
-        show(estimate_for(plans_for(estimator.model_, chosen, *choices)[0], chosen), as_json)
+        show(estimate_for(plans_for(saved.trained, chosen, *choices)[0], chosen), as_json)
         return
 
     results: dict[str, dict[str, Any] | None] = dict.fromkeys(BOARDS)
     for name, each in BOARDS.items():
         with suppress(NoRoom):
-            results[name] = estimate_for(choose_plans(estimator.model_.config, each, *choices, advise=False)[0], each)
+            results[name] = estimate_for(choose_plans(saved.trained.config, each, *choices, advise=False)[0], each)
     if as_json:
         click.echo(json.dumps({"boards": results}))
         return
@@ -95,10 +95,10 @@ def build(model: Path, board: str, output: Path, program: bool, as_json: bool, *
     from .. import evidence
     from ..deploying import build_for, plans_for
 
-    estimator, chosen = open_model(model, **layout), find_board(board)
-    plans = plans_for(estimator.model_, chosen, estimator.architecture, estimator.lanes)
-    result = build_for(estimator.model_, chosen, plans, output)
-    evidence.record(estimator.model_, "build", result)
+    (saved, backend), chosen = open_model(model, **layout), find_board(board)
+    plans = plans_for(saved.trained, chosen, backend.architecture, backend.lanes)
+    result = build_for(saved.trained, chosen, plans, output)
+    evidence.record(saved.trained, "build", result)
     show(result, as_json)
     if program:
         bitstream.program(chosen, Path(result["bitstream"]))
@@ -109,10 +109,9 @@ def build(model: Path, board: str, output: Path, program: bool, as_json: bool, *
 @port_option
 def load(model: Path, port: str | None) -> None:
     """Send a model's weights to a running board, in place of those that it has."""
-    from ..backends import Backend
-
-    trained = open_model(model).model_
-    with Backend("board", port=port).open(trained.config, open_fields={"average_bits"}) as board:
+    saved, backend = open_model(model, backend="board", port=port)
+    trained = saved.trained
+    with backend.open(trained.config, open_fields={"average_bits"}) as board:
         board.load(trained.deployed)
     click.echo(f"Loaded {sum(layer.size for layer in (trained.weights, *trained.state.hidden)):,} weights")
 
@@ -129,10 +128,10 @@ def emulate(model: Path, board: str, as_json: bool, **layout: Any) -> None:
 
     from ..deploying import plans_for
 
-    estimator = open_model(model, **layout)
-    plan = plans_for(estimator.model_, find_board(board), estimator.architecture, estimator.lanes)[0]
+    saved, backend = open_model(model, **layout)
+    plan = plans_for(saved.trained, find_board(board), backend.architecture, backend.lanes)[0]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with virtual_board(plan, estimator.model_.deployed) as port, suppress(KeyboardInterrupt):
+    with virtual_board(plan, saved.trained.deployed) as port, suppress(KeyboardInterrupt):
         click.echo(json.dumps({"port": port}) if as_json else port)
         click.echo(
             f"A virtual {board} is running the {plan.design} core. Use --port {port}; Ctrl-C stops it.", err=True

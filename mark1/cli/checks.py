@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -17,7 +17,10 @@ from .common import (
     port_option,
     show,
 )
-from .data import DATA, reading_options
+from .data import DATA, label_option, reading_options, samples_of
+
+if TYPE_CHECKING:
+    from ..tables.table import Reading
 
 
 @click.command()
@@ -36,6 +39,7 @@ def demo(output: Path, as_json: bool) -> None:
 @click.command()
 @model_argument
 @click.argument("data", type=DATA, required=False)
+@label_option
 @reading_options
 @click.option("--level", type=click.Choice(["rtl", "netlist", "board"]), default="rtl", show_default=True)
 @click.option("--board", metavar="NAME", help=f"Check the design that this board would get. {BOARD_HELP}")
@@ -51,7 +55,8 @@ def demo(output: Path, as_json: bool) -> None:
 def verify(
     model: Path,
     data: Path | None,
-    reading: Any,
+    label: str | None,
+    reading: "Reading",
     level: str,
     board: str | None,
     target: Any,
@@ -69,7 +74,6 @@ def verify(
     from mark1_boards.fitting import choose_design
 
     from .. import evidence
-    from ..datafiles import samples_from_file
     from ..deploying import plans_for
     from ..verifying import scenarios_for, verify_board, verify_core
 
@@ -81,9 +85,9 @@ def verify(
         raise click.UsageError("give --board or --target, not both")
     if waves and level == "board":
         raise click.UsageError("--waves needs --level rtl or netlist")
-    estimator = open_model(model, **layout)
-    trained, choices = estimator.model_, (estimator.architecture, estimator.lanes)
-    rows = samples_from_file(estimator, data, reading) if data else None
+    saved, backend = open_model(model, **layout)
+    trained, choices = saved.trained, (backend.architecture, backend.lanes)
+    rows = samples_of(saved, data, reading, label)
     plan = plans_for(trained, find_board(board), *choices)[0] if board and not port else None
 
     waveform = None

@@ -10,7 +10,8 @@ import click
 from mark1_golden.choices import ARCHITECTURES, BACKENDS, TARGETS
 
 if TYPE_CHECKING:
-    from ..estimator import Perceptron
+    from ..backends import Backend
+    from ..modelfile import Saved
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -44,15 +45,15 @@ def given(**parameters: Any) -> dict[str, Any]:
     return {"backend": "board", **chosen} if "port" in chosen else chosen
 
 
-def open_model(path: Path, **parameters: Any) -> "Perceptron":
-    """The model, with the options that the user gave in place of its own parameters."""
-    from ..estimator import load
+def open_model(path: Path, **options: Any) -> tuple["Saved", "Backend"]:
+    """The model, and where it is to run. Its own layout counts unless the user gave any part of one."""
+    from ..backends import Backend
+    from ..modelfile import read_model
 
-    estimator, chosen = load(path), given(**parameters)
-    if "architecture" in chosen or "lanes" in chosen:
-        chosen = {"architecture": "auto", "lanes": None, **chosen}
-    estimator.set_params(**chosen)
-    return estimator
+    saved, chosen = read_model(path), given(**options)
+    layout = chosen if "architecture" in chosen or "lanes" in chosen else saved.parameters
+    name, port = chosen.get("backend", "golden"), chosen.get("port")
+    return saved, Backend(name, layout.get("architecture", "auto"), layout.get("lanes"), port)
 
 
 def show(result: Mapping[str, Any], as_json: bool, only: tuple[str, ...] = ()) -> None:

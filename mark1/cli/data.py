@@ -3,13 +3,20 @@
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
+
+if TYPE_CHECKING:
+    from mark1_golden.records import Samples
+
+    from ..modelfile import Saved
+    from ..tables.table import Reading
 
 DATA = click.Path(exists=True, dir_okay=False, allow_dash=True, path_type=Path)
 
 label_option = click.option("--label", metavar="COL", help="The label's column, by name or position from 1.")
+ignore_option = click.option("--ignore", metavar="COL", multiple=True, help="A column to leave out. May be repeated.")
 
 
 def reading_options(command: Callable[..., None]) -> Callable[..., None]:
@@ -26,6 +33,15 @@ def reading_options(command: Callable[..., None]) -> Callable[..., None]:
         command(reading=Reading(header, decimal, encoding, sheet), **others)
 
     return reading
+
+
+def samples_of(saved: "Saved", data: Path | None, reading: "Reading", label: str | None) -> "Samples | None":
+    """For a command whose DATA is optional."""
+    from ..datafiles import samples_from_file
+
+    if label and not data:
+        raise click.UsageError("--label names a column of DATA, and there is none")
+    return samples_from_file(saved, data, reading, label) if data else None
 
 
 def require_apart(output: Path | None, *inputs: Path | None) -> None:

@@ -43,15 +43,15 @@ def export(
 
     if raw_signed and raw_bits is None:
         raise InputError("--raw-signed needs --raw-bits")
-    estimator = open_model(model, **layout)
-    trained = estimator.model_
+    saved, backend = open_model(model, **layout)
+    trained = saved.trained
     if frozen:
         # The model's own layout was chosen for a core that learns.
         design = frozen_design(trained.config, target, **layout)
     else:
-        design = choose_design(trained.config, target, estimator.architecture, estimator.lanes)
+        design = choose_design(trained.config, target, backend.architecture, backend.lanes)
     options = export.Options(name, bus, frozen, None if raw_bits is None else Format(raw_bits, signed=raw_signed))
-    files = export.export(trained, design, output, options, list(getattr(estimator, "feature_names_in_", ())))
+    files = export.export(trained, design, output, options, saved.columns.features)
     show({"top": name, "design": "frozen " * frozen + str(design), "files": list(map(str, files))}, as_json)
 
 

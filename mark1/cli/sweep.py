@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import click
 
 from .common import BOARD_HELP, FOLDER, json_option
-from .data import DATA, label_option, reading_options
+from .data import DATA, ignore_option, label_option, reading_options
+from .train import MODELS, member_option
 
 if TYPE_CHECKING:
     from ..tables.table import Reading
@@ -19,8 +20,9 @@ if TYPE_CHECKING:
 @click.argument("data", type=DATA)
 @click.option("--board", required=True, metavar="NAME", help=BOARD_HELP)
 @click.option("-o", "--output", type=FOLDER, default="mark1-sweep", help="Where the results go, and resume from.")
+@member_option
 @label_option
-@click.option("--ignore", metavar="COL", multiple=True, help="A column to leave out. May be repeated.")
+@ignore_option
 @reading_options
 @click.option("--input-bits", type=int, multiple=True, default=(4, 6, 8), help="A width to try. May be repeated.")
 @click.option("--tolerance", type=click.FloatRange(0, 1), default=0.01, help="How much accuracy may be lost.")
@@ -32,6 +34,7 @@ def sweep(
     data: Path,
     board: str,
     output: Path,
+    model: str,
     label: str | None,
     ignore: tuple[str, ...],
     reading: "Reading",
@@ -42,10 +45,10 @@ def sweep(
     scheduler: str | None,
     as_json: bool,
 ) -> None:
-    """Find the smallest, and the fastest, perceptron on a board that keeps the accuracy."""
+    """Find the smallest, and the fastest, design on a board that keeps the accuracy."""
     from mark1_boards.catalog import find_board
 
-    from ..estimator import Perceptron
+    from ..estimator import ESTIMATORS
     from ..files import write_atomically
     from ..sweep import search
     from ..sweep.front import answers, front
@@ -53,11 +56,11 @@ def sweep(
     from ..tables.formats import read_table
     from ..training import Choices, prepare
 
-    chosen = find_board(board)
+    chosen, estimator = find_board(board), ESTIMATORS[MODELS[model]]()
     prepared = prepare(read_table(data, reading), Choices(label, ignore))
     click.echo(f"The label is {prepared.account['label']} ({prepared.account['label_because']})", err=True)
     with search.cluster(scheduler):
-        candidates = search.candidates(Perceptron(), prepared, chosen, sorted(set(input_bits)), output)
+        candidates = search.candidates(estimator, prepared, chosen, sorted(set(input_bits)), output)
         points = search.build_all(candidates, tolerance, builds, output, jobs or -1)
     plot = output / "front.png"
     write_atomically(plot, plot_front(points, chosen.name))

@@ -49,14 +49,11 @@ class Options:
     """The format of the integer readings, if the block is to scale them itself."""
 
 
-def export(
-    trained: Trained, design: Design, folder: Path, options: Options, feature_names: Sequence[str] | None = None
-) -> list[Path]:
-    """Writes nothing until every file is made."""
+def export(trained: Trained, design: Design, folder: Path, options: Options, features: Sequence[str]) -> list[Path]:
+    """Writes nothing until every file is made. What an earlier export of this name wrote beyond these, it removes."""
     if options.raw and options.bus != "axi":
         raise InputError("scaling in gateware is part of the AXI block: add --bus axi")
     name, axi, config = options.name, options.bus == "axi", design.config
-    features = list(feature_names or (f"feature {j + 1}" for j in range(config.features)))
     raw = raw_input(trained.scaling, config.input, options.raw, features) if options.raw else None
     core = Frozen(design, trained.weights) if options.frozen else Core(design, trained.deployed)
     block = AxiCore(core, raw) if axi else core
@@ -89,6 +86,9 @@ def export(
     texts = {folder / path: render(template, paths=paths, **facts) for template, path in paths.items()}
     for path, text in texts.items():
         write_atomically(path, text)
+    for path in {folder / path.format(name) for path in AXI_FILES.values()} - texts.keys():
+        if path.is_file() and render("notice").strip().encode() in path.read_bytes():
+            path.unlink()
     return list(texts)
 
 

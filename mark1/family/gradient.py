@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import log_expit, log_softmax
 from sklearn.base import RegressorMixin
 from sklearn.utils import check_array
 
@@ -14,6 +13,7 @@ from mark1_golden.config import MAX_CLASSES
 
 from ..base import FixedPointEstimator
 from ..classifier import FixedPointClassifier
+from ..losses import log_probabilities
 from ..scaling import Floats, Numbers
 
 
@@ -68,9 +68,6 @@ class AdalineRegressor(RegressorMixin, GradientDriven):
         """Learns from each row once, in order. The first call fixes the scaling, of the target too."""
         return self._learn_once(X, y, None)
 
-    def predict(self, X: ArrayLike) -> Floats:
-        return np.asarray(self._run(X).scores[:, 0] * self.model_.score_unit + self.model_.score_offset)
-
     @property
     def coef_(self) -> Floats:
         return np.asarray(self.model_.coefficients[0])
@@ -88,9 +85,3 @@ class AdalineRegressor(RegressorMixin, GradientDriven):
         # As with a constant feature, a constant target gets room on the scale of its own size.
         room = max(abs(low), 1) * (low == high)
         return np.asarray(np.linspace(low - room, high + room, MAX_CLASSES))
-
-
-def log_probabilities(scores: Floats) -> Floats:
-    """A column for each class, from a column for each neuron."""
-    each = np.column_stack([-scores, scores]) if scores.shape[1] == 1 else scores
-    return np.asarray(log_softmax(log_expit(each), axis=1))

@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
 
 from mark1_golden.config import MAX_FEATURES, MAX_INPUT_BITS, MAX_LAYERS, Layer, require_choice, require_integer
 from mark1_golden.errors import InputError
@@ -17,6 +18,7 @@ from mark1_golden.records import State
 from ..base import plain
 from ..classifier import MistakeDriven
 from ..front import Front, relu_front
+from ..importing import imported, mlp_layers
 from ..scaling import Numbers, some_rows
 from ..trained import Trained
 
@@ -43,8 +45,6 @@ class Network(MistakeDriven):
     @classmethod
     def from_sklearn(cls, model: Any, X: ArrayLike, **parameters: Any) -> Self:
         """A fitted `MLPClassifier`, alone or behind linear steps. X holds typical raw rows, which set the scales."""
-        from ..importing import imported, mlp_layers  # needs pandas, which is slow to import
-
         if "hidden_layer_sizes" in parameters:
             raise InputError("from_sklearn takes hidden_layer_sizes from the model")
         require_integer("layer_bits", plain(parameters.get("layer_bits", cls.layer_bits)), 2, MAX_LAYER_BITS)
@@ -95,8 +95,6 @@ class Network(MistakeDriven):
         return self
 
     def _front(self, bare: Trained, X: Numbers, y: NDArray[Any]) -> Front:
-        from sklearn.neural_network import MLPClassifier
-
         sizes, bits = plain(np.ravel(self.hidden_layer_sizes)), plain(self.layer_bits)
         require_integer("the number of hidden layers", len(sizes), 0, MAX_LAYERS)
         require_integer("layer_bits", bits, 2, MAX_LAYER_BITS)

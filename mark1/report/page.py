@@ -19,10 +19,10 @@ from mark1_golden.errors import InputError
 from mark1_golden.model import Model
 from mark1_golden.records import Samples
 
-from .. import evidence, plots
-from ..classifier import FixedPointClassifier
+from .. import drawing, evidence
 from ..files import write_atomically
 from ..metrics import accuracies, confusion
+from ..modelfile import Saved
 from ..scaling import some_rows
 from ..trained import Trained
 from .novikoff import novikoff
@@ -36,8 +36,8 @@ BOUNDARY_BOX = (0.11, 0.1, 0.87, 0.78)
 STYLE: Any = {"svg.fonttype": "none", "svg.hashsalt": "mark1", "font.size": 10.5, "axes.edgecolor": "#888"}
 
 
-def write_report(path: Path, title: str, estimator: FixedPointClassifier, samples: Samples | None) -> None:
-    trained = estimator.model_
+def write_report(path: Path, title: str, saved: Saved, samples: Samples | None) -> None:
+    trained = saved.trained
     if trained.config.rule == "regression":
         raise InputError("the report is about classes, and does not support regression: use plot_loss")
     labelled = samples[np.flatnonzero(samples.learn)] if samples else None
@@ -45,9 +45,9 @@ def write_report(path: Path, title: str, estimator: FixedPointClassifier, sample
     with matplotlib.style.context(["default", STYLE]), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         parts = {
-            "boundary": _boundary(estimator, samples),
-            "training": _chart(lambda ax: plots.plot_training(estimator, ax)),
-            "weights": _weights(trained, estimator.feature_names),
+            "boundary": _boundary(saved, samples),
+            "training": _chart(lambda ax: drawing.draw_training(ax, trained)),
+            "weights": _weights(trained, saved.columns.features),
             "data": _on_data(trained, labelled) if labelled else None,
         }
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
@@ -56,7 +56,7 @@ def write_report(path: Path, title: str, estimator: FixedPointClassifier, sample
     pages.filters["share"] = "{:.1%}".format
     page = pages.get_template("page.html").render(
         title=title,
-        estimator=estimator,
+        estimator=saved.estimator,
         trained=trained,
         config=trained.config,
         classes=trained.classes.tolist(),
@@ -67,22 +67,22 @@ def write_report(path: Path, title: str, estimator: FixedPointClassifier, sample
     write_atomically(path, page.encode(errors="replace"))
 
 
-def _boundary(estimator: FixedPointClassifier, samples: Samples | None) -> dict[str, Any]:
-    trained, (plane, shown) = estimator.model_, plots.plane_for(estimator, samples)
+def _boundary(saved: Saved, samples: Samples | None) -> dict[str, Any]:
+    trained, (plane, shown) = saved.trained, drawing.plane_for(saved, samples)
     stages = [
         (f"After epoch {past.epoch}: {trained.errors_per_epoch[past.epoch - 1]:,} updates", trained.at(past))
         for past in trained.history
     ]
     last = trained.history[-1] if stages else None
-    if last is None or last.epoch < estimator.n_iter_ or (last.weights != trained.weights).any():
+    if last is None or last.epoch < len(trained.errors_per_epoch) or (last.weights != trained.weights).any():
         caption = "The model" + ": the average of all its weights" * bool(trained.state.averaged)
         stages.append((caption, trained.deployed))
     frames = []
     for caption, state in stages:
-        imsave(png := BytesIO(), plots.regions(plane, state), format="png", origin="lower")
+        imsave(png := BytesIO(), drawing.regions(plane, state), format="png", origin="lower")
         frames.append({"caption": caption, "image": _address("image/png", png)})
     figure = Figure((7.2, 5.6))
-    plots.draw_points(figure.add_axes(BOUNDARY_BOX), plane, trained.classes.tolist(), shown)
+    drawing.draw_points(figure.add_axes(BOUNDARY_BOX), plane, trained.classes.tolist(), shown)
     return {"frames": frames, "points": _svg(figure), "box": BOUNDARY_BOX, "shown": len(shown or ())}
 
 
@@ -108,7 +108,7 @@ def _on_data(trained: Trained, samples: Samples) -> dict[str, Any]:
         **accuracies(matrix),
         "confusion": matrix.tolist(),
         "widths": _chart(draw),
-        "loss": _chart(lambda ax: plots.draw_loss(ax, trained, few)) if draws_loss else None,
+        "loss": _chart(lambda ax: drawing.draw_loss(ax, trained, few)) if draws_loss else None,
         "plain": plain,
         "bound_applies": applies,
         "bound": novikoff(trained, samples) if applies else None,

@@ -14,7 +14,7 @@ from mark1_hdl.timing import patience, timing
 from mark1_hdl.verilog import to_verilog
 
 from . import bench
-from .bench import Record, Traffic
+from .bench import Beat, Record, Traffic
 from .chip import Chip
 from .packing import pack_beats, unpack_results
 from .session import Session
@@ -41,12 +41,7 @@ class BenchChip(Chip):
         return self.stream(samples, Traffic())[0]
 
     def stream(self, samples: Samples, traffic: Traffic) -> tuple[Results, Record]:
-        x = [int.from_bytes(row, "little") for row in map(bytes, pack_beats(self.design, samples))]
-        # Only a sample's last beat carries its tag: the others get the wrong one on purpose.
-        last = np.arange(len(x)) % self.design.beats == self.design.beats - 1
-        labels, learn = samples.labels.repeat(self.design.beats), samples.learn.repeat(self.design.beats)
-        tags = np.where(last, labels, ~labels).tolist(), (learn == last).tolist()
-        record: Record = self._session.call("stream", list(zip(x, *tags, strict=True)), traffic)
+        record: Record = self._session.call("stream", self._beats(samples), traffic)
 
         layout = result_layout(self.config)
         offsets, size = [field.offset for _, field in layout], -(-layout.size // 8)
@@ -61,3 +56,10 @@ class BenchChip(Chip):
 
     def close(self) -> None:
         self._session.close()
+
+    def _beats(self, samples: Samples) -> list[Beat]:
+        x = [int.from_bytes(row, "little") for row in map(bytes, pack_beats(self.design, samples))]
+        # Only a sample's last beat carries its tag: the others get the wrong one on purpose.
+        last = np.arange(len(x)) % self.design.beats == self.design.beats - 1
+        labels, learn = samples.labels.repeat(self.design.beats), samples.learn.repeat(self.design.beats)
+        return list(zip(x, np.where(last, labels, ~labels).tolist(), (learn == last).tolist(), strict=True))

@@ -8,6 +8,7 @@ import numpy as np
 
 from mark1_golden.errors import HardwareError
 from mark1_golden.formats import Integers
+from mark1_golden.machine import Machine
 from mark1_golden.records import Results, Samples, State
 from mark1_golden.schedule import Schedule
 from mark1_hdl.design import Design
@@ -15,8 +16,8 @@ from mark1_hdl.link.protocol import Opcode, TrainerRegister
 from mark1_hdl.ports import Bank
 from mark1_hdl.timing import access_clocks, patience, timing
 
-from .chip import Chip
-from .link import Link, Request, Transport
+from .chip import Chip, Layers
+from .link import NO_MODEL, Link, Request, Transport
 from .packing import Bytes, pack_beats, unpack_results
 
 MAX_EPOCHS_AT_ONCE = 16
@@ -69,8 +70,7 @@ class BoardChip(Chip):
         batch = min(max(1_000_000 // epoch_clocks, 1), MAX_EPOCHS_AT_ONCE)
         for done in range(0, max_epochs, batch):
             for updates in self._read([base + TrainerRegister.EPOCH] * min(batch, max_epochs - done), epoch_clocks):
-                if not self.link.status.model_whole:
-                    raise HardwareError("the board holds no whole model: load one first")
+                self._require_model()
                 yield updates
                 if not updates:
                     return
@@ -84,26 +84,26 @@ class BoardChip(Chip):
         self._exchange([Request(Opcode.FREEZE if frozen else Opcode.THAW)])
 
     @contextmanager
-    def borrowed(self) -> Iterator[None]:
-        """Thaws the board for a while, and then gives it back whatever it had learned."""
-        frozen, learned = self.frozen, self.state() if self.link.status.model_whole else None
+    def borrowed(self, through: Machine | None = None) -> Iterator[None]:
+        """Thaws the board for a while, and then gives it back whatever it had learned, perhaps `through` a wrapper."""
+        machine = through or self
+        frozen, learned = self.frozen, machine.state() if self.link.status.model_whole else None
         self.freeze(False)
         try:
             yield
         finally:
             if learned:
-                self.load(learned)
+                machine.load(learned)
             self.freeze(frozen)
 
-    def load(self, state: State) -> None:
+    def load(self, state: State, over: Layers = ()) -> None:
         """The chip takes no samples from the first word until the last has arrived."""
-        self._exchange(chain(self._writes(Opcode.LOAD, *self.words_of(state)), [Request(Opcode.COMMIT)]))
+        self._exchange(chain(self._writes(Opcode.LOAD, *self.words_of(state, over)), [Request(Opcode.COMMIT)]))
 
-    def state(self) -> State:
-        state = super().state()
-        if not self.link.status.model_whole:
-            raise HardwareError("the board holds no whole model: load one first")
-        return state
+    def weights(self) -> Integers:
+        weights = super().weights()
+        self._require_model()
+        return weights
 
     def read(self, addresses: Sequence[int]) -> list[int]:
         return self._read(addresses, access_clocks(self.design))
@@ -113,6 +113,10 @@ class BoardChip(Chip):
 
     def close(self) -> None:
         self._transport.close()
+
+    def _require_model(self) -> None:
+        if not self.link.status.model_whole:
+            raise HardwareError(NO_MODEL)
 
     def _read(self, addresses: Sequence[int], clocks: int) -> list[int]:
         size = self.plan.word_bytes

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -14,6 +14,8 @@ from mark1_golden.records import Counters, State
 from mark1_hdl.design import Design
 from mark1_hdl.ports import AddressMap, Bank, Register
 
+Layers = tuple[Integers, ...]
+
 
 class Chip(Machine):
     """A subclass brings the transport: `run`, `read`, `write` and `close`."""
@@ -21,7 +23,7 @@ class Chip(Machine):
     def __init__(self, design: Design) -> None:
         self.design, self.config = design, design.config
         self.addresses = AddressMap(design)
-        self.counter_bits = design.counter_bits
+        self.counter_bits, self._word_bits = design.counter_bits, self.addresses.data_bits
 
     @abstractmethod
     def read(self, addresses: Sequence[int]) -> list[int]: ...
@@ -38,28 +40,35 @@ class Chip(Machine):
     def __exit__(self, *exception: object) -> None:
         self.close()
 
-    def load(self, state: State) -> None:
-        self.write(*self.words_of(state))
+    def load(self, state: State, over: Layers = ()) -> None:
+        """With `over`, which the hidden layers are known to hold, only their words that differ are sent."""
+        self.write(*self.words_of(state, over))
 
-    def words_of(self, state: State) -> tuple[list[int], list[int]]:
+    def words_of(self, state: State, over: Layers = ()) -> tuple[list[int], list[int]]:
         """The addresses and words that hold a state."""
         state = state.checked(self.config)
         addresses = [Register.AVERAGED, Register.SHIFT, Register.CURSOR, *self.addresses.of_bank(Bank.WEIGHTS)]
         values = [state.averaged, state.shift, state.cursor, *state.weights.ravel().tolist()]
-        for layer, weights in enumerate(state.hidden, 1):
-            addresses += self.addresses.of_bank(Bank.WEIGHTS, layer)
-            values += weights.ravel().tolist()
+        for number, weights in enumerate(state.hidden):
+            due = weights != over[number] if over else np.full(weights.shape, True)
+            addresses += compress(self.addresses.of_bank(Bank.WEIGHTS, number + 1), due.flat)
+            values += weights[due].tolist()
         if state.averaged:
             addresses += self.addresses.of_bank(Bank.SUMS)
             values += state.sums.ravel().tolist()
-        return addresses, [value % (1 << self.addresses.data_bits) for value in values]
+        return addresses, [value % (1 << self._word_bits) for value in values]
 
-    def state(self) -> State:
+    def state(self, hidden: Layers = ()) -> State:
+        """With `hidden`, which those layers are known to hold, they are not read."""
         averaged, shift, cursor = self.read([Register.AVERAGED, Register.SHIFT, Register.CURSOR])
-        weights, *hidden = (self._read_bank(Bank.WEIGHTS, layer) for layer in range(len(self.config.stages)))
+        weights = self.weights()
+        hidden = hidden or tuple(self._read_bank(Bank.WEIGHTS, layer) for layer in range(1, len(self.config.stages)))
         # The sums mean nothing until the first sample clears them.
-        state = State(weights, np.zeros_like(weights), averaged, shift, tuple(hidden), cursor)
-        return replace(state, sums=self._read_bank(Bank.SUMS)) if averaged else state
+        sums = self._read_bank(Bank.SUMS) if averaged else np.zeros_like(weights)
+        return State(weights, sums, averaged, shift, hidden, cursor)
+
+    def weights(self) -> Integers:
+        return self._read_bank(Bank.WEIGHTS)
 
     def counters(self) -> Counters:
         return Counters(*self.read([Register.SAMPLES, Register.UPDATES, Register.SATURATIONS]))
@@ -73,7 +82,7 @@ class Chip(Machine):
 
     def signed(self, word: int) -> int:
         """The weight or sum that a word from the bus stands for."""
-        return word - (word >> self.addresses.data_bits - 1 << self.addresses.data_bits)
+        return word - (word >> self._word_bits - 1 << self._word_bits)
 
     def _read_bank(self, bank: Bank, layer: int = 0) -> Integers:
         words = self.read(self.addresses.of_bank(bank, layer))

@@ -13,7 +13,7 @@ from mark1_hdl.timing import timing
 from . import bench
 from .bench import Record, Traffic
 from .bench_chip import BenchChip
-from .packing import pack_beats
+from .chip import Layers
 from .simulators import Source
 
 
@@ -40,20 +40,17 @@ class CoveredChip(BenchChip):
 
     def interrupt(self, samples: Samples, request: tuple[int, int | None], clocks: int, seed: int) -> None:
         """A reset amid these samples and a request to read, or to write this word."""
-        x = [int.from_bytes(bytes(row), "little") for row in pack_beats(self.design, samples)]
-        tags = (column.repeat(self.design.beats).tolist() for column in (samples.labels, samples.learn))
-        beats = list(zip(x, *tags, strict=True))
-        self._session.call("interrupt", beats, request, clocks, seed)
+        self._session.call("interrupt", self._beats(samples), request, clocks, seed)
 
     def read_clocks(self, addresses: Sequence[int]) -> list[int]:
         return list(self._session.call("read_clocks", list(map(int, addresses))))
 
-    def load(self, state: State) -> None:
-        super().load(state)
+    def load(self, state: State, over: Layers = ()) -> None:
+        super().load(state, over)
         self._loaded = state.weights
 
-    def state(self) -> State:
-        state, config = super().state(), self.config
+    def state(self, hidden: Layers = ()) -> State:
+        state, config = super().state(hidden), self.config
         for limit in (config.weight.min, config.weight.max):
             reached = (state.weights == limit) & (self._loaded != limit)
             self._note({f"weight {place} learns its way to {limit}": hit for place, hit in np.ndenumerate(reached)})

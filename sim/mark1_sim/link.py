@@ -24,9 +24,10 @@ ATTEMPTS = 12
 # The longest reply, with every byte escaped, is shorter.
 MAX_FRAME = 1 << 13
 
+NO_MODEL = "the board holds no whole model: load one first"
 _REFUSALS = {
     Outcome.NOT_OPEN: "the board was reset, and has forgotten what it learned: connect and load the model again",
-    Outcome.NO_MODEL: "the board holds no whole model: load one first",
+    Outcome.NO_MODEL: NO_MODEL,
     Outcome.UNKNOWN_OPCODE: "the board does not know this request",
 }
 
