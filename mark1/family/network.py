@@ -23,6 +23,8 @@ from ..scaling import Numbers, some_rows
 from ..trained import Trained
 
 ROWS_FOR_PRETRAINING = 20_000
+# Beyond scikit-learn's 200 rows a batch, more steps in an epoch cost time and bring no accuracy.
+BATCH_ROWS, MOST_BATCHES = 200, 20
 MAX_LAYER_BITS = 24
 
 
@@ -105,10 +107,13 @@ class Network(MistakeDriven):
         inputs = np.column_stack([codes, np.full(len(rows), float(one))])
         # Unscaled inputs may be of any size, and gradient descent wants them near 1.
         unit = one if self.scale else max(float(np.sqrt((inputs[:, :-1] ** 2).mean())), 1)
-        mlp = MLPClassifier(sizes, learning_rate_init=0.01, max_iter=100, random_state=self.random_state)
+        batch = min(max(BATCH_ROWS, -(-len(rows) // MOST_BATCHES)), len(rows))
+        mlp = MLPClassifier(
+            sizes, batch_size=batch, learning_rate_init=0.01, max_iter=100, random_state=self.random_state
+        )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            mlp.fit(codes / unit, bare.class_numbers(y[rows]))
-        layers = [np.column_stack([w.T, b]) for w, b in zip(mlp.coefs_, mlp.intercepts_, strict=True)]
+            mlp.fit((codes / unit).astype(np.float32), bare.class_numbers(y[rows]))
+        layers = [np.vstack([w, b], dtype=np.float64).T for w, b in zip(mlp.coefs_, mlp.intercepts_, strict=True)]
         layers[0] /= np.append(np.full(bare.config.features, unit), one)
         return relu_front(layers, inputs, bits)[0]
 
