@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import ConvergenceWarning
@@ -17,6 +16,7 @@ from mark1_boards.catalog import BOARDS
 from . import evidence
 from .deploying import build_for, plans_for
 from .estimator import Perceptron
+from .files import write_atomically
 from .report.page import write_report
 from .verifying import scenarios_for, verify_core
 
@@ -33,26 +33,23 @@ def demo(folder: Path) -> dict[str, Any]:
     X, y = iris.data, iris.target_names[iris.target]
     X_train, X_test, y_train, y_test = train_test_split(X, y, test_size=0.25, stratify=y, random_state=0)
 
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), ThreadPoolExecutor(2) as beside:
         golden = Perceptron().fit(X_train, y_train)
-        plans = plans_for(golden.model_, BOARD, "folded", LANES)
+        expected, data = golden.model_, golden.samples(X, y)
+        plans = plans_for(expected, BOARD, "folded", LANES)
         design = plans[0].design
-        log.info("Training on the %s core under cocotb", design)
-        chip = clone(golden).set_params(backend="cocotb", architecture="folded", lanes=LANES)
-        chip.fit(X_train, y_train)
-    trained, expected = chip.model_, golden.model_
-    chip.save(folder / "iris.json")
-    X.assign(species=y).to_csv(folder / "iris.csv", index=False)
-    differing = np.count_nonzero(trained.weights != expected.weights) + np.count_nonzero(
-        trained.state.sums != expected.state.sums
-    )
+        scenarios = scenarios_for(design, data, None, 0)
+        verifying = beside.submit(verify_core, expected, design, scenarios, waves=folder / "mismatch.vcd")
 
-    data = chip.samples(X, y)
-    with ThreadPoolExecutor(1) as beside:
+        log.info("Training on the %s core under cocotb", design)
+        chip = clone(golden).set_params(backend="cocotb", architecture="folded", lanes=LANES).fit(X_train, y_train)
+        trained = chip.model_
         building = beside.submit(build_for, trained, BOARD, plans, folder)
-        tally = verify_core(trained, design, scenarios_for(design, data, None, 0), waves=folder / "mismatch.vcd")
-        accuracy = chip.score(X_test, y_test)
-        built = building.result()
+        chip.save(folder / "iris.json")
+        write_atomically(folder / "iris.csv", X.assign(species=y).to_csv(index=False))
+        accuracy, tally, built = chip.score(X_test, y_test), verifying.result(), building.result()
+
+    differing = (trained.weights != expected.weights).sum() + (trained.state.sums != expected.state.sums).sum()
     compared = {"samples": tally.samples, "mismatches": tally.mismatches + int(differing)}
     evidence.record(trained, "verify", {"level": "rtl", "design": str(design), "target": design.target, **compared})
     evidence.record(trained, "build", built)
