@@ -1,6 +1,8 @@
 """What the back ends keep from one call to the next."""
 
 import os
+import subprocess
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -106,3 +108,11 @@ def test_a_forked_child_neither_takes_its_parents_simulation_nor_holds_it_open()
     finally:
         os.write(release, b".")
         os.waitpid(child, 0)
+
+
+def test_a_waiting_simulation_ends_quietly_with_its_process(iris_files, tmp_path):
+    command = [sys.executable, "-m", "mark1", "predict", *iris_files, "--backend", "cocotb"]
+    done = subprocess.run(command, env=os.environ | {"TMPDIR": str(tmp_path)}, capture_output=True, text=True)
+    assert (done.returncode, len(done.stdout.splitlines())) == (0, 150)
+    assert all(line.startswith("Note: ") for line in done.stderr.splitlines())
+    assert not list(tmp_path.iterdir())

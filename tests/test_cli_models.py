@@ -170,3 +170,11 @@ def test_a_command_imports_only_what_it_needs(trained, command, unneeded):
     modules = set(subprocess.run(arguments, capture_output=True, text=True, check=True).stderr.split())
     assert "numpy" in modules
     assert not unneeded & modules
+
+
+@pytest.mark.parametrize(
+    "command", ["train data.csv -o m", "predict model.json data.csv", "stream model.json data.csv"]
+)
+def test_a_port_is_never_passed_over_for_another_back_end(mark1, trained, command):
+    result = mark1(*command.split(), "--port", "ttyNone", "--backend", "golden", status=2)
+    assert "--port goes with --backend board" in result.stderr

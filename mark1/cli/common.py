@@ -42,7 +42,9 @@ def backend_options(command: Command) -> Command:
 def given(**parameters: Any) -> dict[str, Any]:
     """The options that the user gave, as the estimator's parameters."""
     chosen = {name: value for name, value in parameters.items() if value is not None}
-    return {"backend": "board", **chosen} if "port" in chosen else chosen
+    if "port" in chosen and chosen.setdefault("backend", "board") != "board":
+        raise click.UsageError("--port goes with --backend board")
+    return chosen
 
 
 def open_model(path: Path, **options: Any) -> tuple["Saved", "Backend"]:

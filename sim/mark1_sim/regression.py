@@ -99,8 +99,8 @@ class Regression:
         start = self.initial
         if chip.design.folded:
             start = State.of(config, (self.scoreboard.model if gentle else chip).state().weights)
-        model = self.scoreboard.model = Model(config, start)
-        model.counter_bits = chip.counter_bits
+        self.scoreboard.restart(start)
+        model = self.scoreboard.model
         samples = with_update_share(Model(config, start), self._inputs(4).x, 0.5, rng)
         if rng.random() < 0.5:
             self.scoreboard.play([])

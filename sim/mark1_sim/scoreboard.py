@@ -32,7 +32,7 @@ class Scoreboard:
 
     def __init__(self, chip: Chip, initial: State, counted: Counters | None = None) -> None:
         self.chip, self.initial = chip, initial
-        self.model = self._fresh_model(counted)
+        self.restart(initial, counted)
         self.tally = Tally()
         self._where = "before the first sample"
 
@@ -44,6 +44,11 @@ class Scoreboard:
                 return
             self._where = f"after “{scenario.name}”"
             self._play(scenario)
+
+    def restart(self, state: State, counted: Counters | None = None) -> None:
+        """Puts the model where the chip is known to be, as after a reset."""
+        self.model = Model(self.chip.config, state, counted)
+        self.model.counter_bits = self.chip.counter_bits
 
     def flag(self, count: int, description: str) -> None:
         if count:
@@ -63,7 +68,7 @@ class Scoreboard:
         self.tally.saturations += (self.model.counters().saturations - before.saturations) % 2**self.chip.counter_bits
 
         if scenario.traffic.reset_after and isinstance(self.chip, BenchChip):
-            self.model = self._fresh_model()
+            self.restart(self.initial)
             if self.chip.design.folded:
                 self.chip.load(self.initial)
         self._compare_state()
@@ -72,11 +77,6 @@ class Scoreboard:
             self.chip.adopt_average()
             self.model.adopt_average()
             self._compare_state()
-
-    def _fresh_model(self, counted: Counters | None = None) -> Model:
-        model = Model(self.chip.config, self.initial, counted)
-        model.counter_bits = self.chip.counter_bits
-        return model
 
     def _load(self, state: State) -> None:
         self.chip.load(state)

@@ -4,10 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from multiprocessing import Pipe
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import Any
 
 from cocotb_tools.check_results import get_results
@@ -34,9 +34,12 @@ class Session:
         if not libpython:
             raise HardwareError("cocotb needs Python's shared library: install libpython, or set LIBPYTHON_LOC")
         require_no_space(IVERILOG if simulator == "icarus" else VERILATOR)
-        self._temporary = TemporaryDirectory(prefix="mark1-")
-        self._folder, self._waves = Path(self._temporary.name), waves
-        command = simulator_command(simulator, source, self._folder, waves=waves is not None)
+        # Not a TemporaryDirectory, which Python may remove at exit before a waiting simulation is closed.
+        self._folder, self._waves = Path(mkdtemp(prefix="mark1-")), waves
+        with ExitStack() as cleanup:
+            cleanup.callback(shutil.rmtree, self._folder)
+            command = simulator_command(simulator, source, self._folder, waves=waves is not None)
+            self._cleanup = cleanup.pop_all()
 
         self._socket, theirs = Pipe()
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("COCOTB_")}
@@ -85,7 +88,7 @@ class Session:
             self._process.kill()
         self._socket.close()
         self._process.wait()
-        with self._temporary:
+        with self._cleanup:
             if self._waves and (self._folder / WAVES).exists():
                 self._waves.parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(self._folder / WAVES, self._waves)
