@@ -80,7 +80,8 @@ def measure() -> str:
     headings = ["Model", "`golden`, 20,000 × 30", "`golden`, 60 × 4", "`verilator`", "`cocotb`", "virtual `board`"]
     return "\n\n".join(
         [
-            f"`fit` for {EPOCHS} epochs / `predict` / `partial_fit` of one row. The simulators get 60 × 4.",
+            f"`fit` for {EPOCHS} epochs / `predict` / `partial_fit` of one row. The simulators get 60 × 4. "
+            "`cocotb`'s `fit` includes starting the simulator, which the other two calls find running.",
             table(headings, rows),
             "Commands, start-up included. Cold is with the tools fetched but nothing built.",
             table(["Command", "Cold", "Warm"], _commands()),
