@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.multiclass import check_classification_targets
 
-from mark1_golden.config import MultiClass, Tie
+from mark1_golden.choices import MultiClass, Tie
 from mark1_golden.errors import InputError
 
 from .base import FixedPointEstimator
@@ -24,10 +24,6 @@ class FixedPointClassifier(ClassifierMixin, FixedPointEstimator):
         elif classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise InputError(f"classes is {classes!r}, but the model has {self.classes_.tolist()}")
         return self._learn_once(X, y, None if classes is None else np.asarray(classes))
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        predictions = self._run(X).predictions
-        return np.asarray(self.classes_[predictions])
 
     def decision_function(self, X: ArrayLike) -> Floats:
         """The scores: one for each row with two classes, and otherwise one for each row and class."""

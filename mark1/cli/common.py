@@ -7,15 +7,18 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 
+from mark1_golden.choices import ARCHITECTURES, BACKENDS, TARGETS
+
 if TYPE_CHECKING:
-    from ..estimator import Perceptron
+    from ..backends import Backend
+    from ..modelfile import Saved
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
 EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 NEW_FILE = click.Path(dir_okay=False, path_type=Path)
 FOLDER = click.Path(file_okay=False, path_type=Path)
-TARGETS = click.Choice(["generic", "ice40", "ecp5", "gowin"], case_sensitive=False)
+TARGET = click.Choice(TARGETS, case_sensitive=False)
 BOARD_HELP = "A name from `mark1 boards`, or an Amaranth platform as module:Class."
 
 model_argument = click.argument("model", type=EXISTING_FILE)
@@ -25,13 +28,13 @@ port_option = click.option("--port", metavar="PORT", help="The board's serial po
 
 
 def layout_options(command: Command) -> Command:
-    architectures = click.Choice(["auto", "single-cycle", "pipelined", "folded"])
+    architectures = click.Choice(["auto", *ARCHITECTURES])
     command = click.option("--lanes", type=int, help="Multipliers in a folded core.")(command)
     return click.option("--architecture", type=architectures, help="Changes speed and area, never results.")(command)
 
 
 def backend_options(command: Command) -> Command:
-    backends = click.Choice(["golden", "cocotb", "verilator", "board"])
+    backends = click.Choice(BACKENDS)
     command = layout_options(port_option(command))
     return click.option("--backend", type=backends, help="Where the arithmetic runs. [default: golden]")(command)
 
@@ -39,18 +42,20 @@ def backend_options(command: Command) -> Command:
 def given(**parameters: Any) -> dict[str, Any]:
     """The options that the user gave, as the estimator's parameters."""
     chosen = {name: value for name, value in parameters.items() if value is not None}
-    return {"backend": "board", **chosen} if "port" in chosen else chosen
+    if "port" in chosen and chosen.setdefault("backend", "board") != "board":
+        raise click.UsageError("--port goes with --backend board")
+    return chosen
 
 
-def open_model(path: Path, **parameters: Any) -> "Perceptron":
-    """The model, with the options that the user gave in place of its own parameters."""
-    from ..estimator import load
+def open_model(path: Path, **options: Any) -> tuple["Saved", "Backend"]:
+    """The model, and where it is to run. Its own layout counts unless the user gave any part of one."""
+    from ..backends import Backend
+    from ..modelfile import read_model
 
-    estimator, chosen = load(path), given(**parameters)
-    if "architecture" in chosen or "lanes" in chosen:
-        chosen = {"architecture": "auto", "lanes": None, **chosen}
-    estimator.set_params(**chosen)
-    return estimator
+    saved, chosen = read_model(path), given(**options)
+    layout = chosen if "architecture" in chosen or "lanes" in chosen else saved.parameters
+    name, port = chosen.get("backend", "golden"), chosen.get("port")
+    return saved, Backend(name, layout.get("architecture", "auto"), layout.get("lanes"), port)
 
 
 def show(result: Mapping[str, Any], as_json: bool, only: tuple[str, ...] = ()) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .common import TARGETS, json_option, layout_options, model_argument, open_model, output_option, show
+from .common import TARGET, json_option, layout_options, model_argument, open_model, output_option, show
 
 BUSES = click.Choice(["none", "axi"], case_sensitive=False)
 
@@ -14,7 +14,7 @@ BUSES = click.Choice(["none", "axi"], case_sensitive=False)
 @model_argument
 @output_option
 @click.option("--bus", type=BUSES, default="none", show_default=True, help="Plain streams, or AXI4-Stream and -Lite.")
-@click.option("--target", type=TARGETS, default="generic", show_default=True, help="Whose primitives to use.")
+@click.option("--target", type=TARGET, default="generic", show_default=True, help="Whose primitives to use.")
 @click.option("--name", default="mark1_core", show_default=True, metavar="TOP", help="The module's name.")
 @click.option("--frozen", is_flag=True, help="Only predict, with the weights folded into shifts and adds.")
 @click.option("--raw-bits", type=int, metavar="N", help="Take N-bit integer readings, and scale them in gateware.")
@@ -43,15 +43,15 @@ def export(
 
     if raw_signed and raw_bits is None:
         raise InputError("--raw-signed needs --raw-bits")
-    estimator = open_model(model, **layout)
-    trained = estimator.model_
+    saved, backend = open_model(model, **layout)
+    trained = saved.trained
     if frozen:
         # The model's own layout was chosen for a core that learns.
         design = frozen_design(trained.config, target, **layout)
     else:
-        design = choose_design(trained.config, target, estimator.architecture, estimator.lanes)
+        design = choose_design(trained.config, target, backend.architecture, backend.lanes)
     options = export.Options(name, bus, frozen, None if raw_bits is None else Format(raw_bits, signed=raw_signed))
-    files = export.export(trained, design, output, options, list(getattr(estimator, "feature_names_in_", ())))
+    files = export.export(trained, design, output, options, saved.columns.features)
     show({"top": name, "design": "frozen " * frozen + str(design), "files": list(map(str, files))}, as_json)
 
 

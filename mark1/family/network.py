@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.neural_network import MLPClassifier
 
 from mark1_golden.config import MAX_FEATURES, MAX_INPUT_BITS, MAX_LAYERS, Layer, require_choice, require_integer
 from mark1_golden.errors import InputError
@@ -17,10 +18,13 @@ from mark1_golden.records import State
 from ..base import plain
 from ..classifier import MistakeDriven
 from ..front import Front, relu_front
+from ..importing import imported, mlp_layers
 from ..scaling import Numbers, some_rows
 from ..trained import Trained
 
 ROWS_FOR_PRETRAINING = 20_000
+# Beyond scikit-learn's 200 rows a batch, more steps in an epoch cost time and bring no accuracy.
+BATCH_ROWS, MOST_BATCHES = 200, 20
 MAX_LAYER_BITS = 24
 
 
@@ -43,8 +47,6 @@ class Network(MistakeDriven):
     @classmethod
     def from_sklearn(cls, model: Any, X: ArrayLike, **parameters: Any) -> Self:
         """A fitted `MLPClassifier`, alone or behind linear steps. X holds typical raw rows, which set the scales."""
-        from ..importing import imported, mlp_layers  # needs pandas, which is slow to import
-
         if "hidden_layer_sizes" in parameters:
             raise InputError("from_sklearn takes hidden_layer_sizes from the model")
         require_integer("layer_bits", plain(parameters.get("layer_bits", cls.layer_bits)), 2, MAX_LAYER_BITS)
@@ -95,8 +97,6 @@ class Network(MistakeDriven):
         return self
 
     def _front(self, bare: Trained, X: Numbers, y: NDArray[Any]) -> Front:
-        from sklearn.neural_network import MLPClassifier
-
         sizes, bits = plain(np.ravel(self.hidden_layer_sizes)), plain(self.layer_bits)
         require_integer("the number of hidden layers", len(sizes), 0, MAX_LAYERS)
         require_integer("layer_bits", bits, 2, MAX_LAYER_BITS)
@@ -107,10 +107,13 @@ class Network(MistakeDriven):
         inputs = np.column_stack([codes, np.full(len(rows), float(one))])
         # Unscaled inputs may be of any size, and gradient descent wants them near 1.
         unit = one if self.scale else max(float(np.sqrt((inputs[:, :-1] ** 2).mean())), 1)
-        mlp = MLPClassifier(sizes, learning_rate_init=0.01, max_iter=100, random_state=self.random_state)
+        batch = min(max(BATCH_ROWS, -(-len(rows) // MOST_BATCHES)), len(rows))
+        mlp = MLPClassifier(
+            sizes, batch_size=batch, learning_rate_init=0.01, max_iter=100, random_state=self.random_state
+        )
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            mlp.fit(codes / unit, bare.class_numbers(y[rows]))
-        layers = [np.column_stack([w.T, b]) for w, b in zip(mlp.coefs_, mlp.intercepts_, strict=True)]
+            mlp.fit((codes / unit).astype(np.float32), bare.class_numbers(y[rows]))
+        layers = [np.vstack([w, b], dtype=np.float64).T for w, b in zip(mlp.coefs_, mlp.intercepts_, strict=True)]
         layers[0] /= np.append(np.full(bare.config.features, unit), one)
         return relu_front(layers, inputs, bits)[0]
 

@@ -4,9 +4,10 @@ import os
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack, suppress
 from multiprocessing import Pipe
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import mkdtemp
 from typing import Any
 
 from cocotb_tools.check_results import get_results
@@ -14,9 +15,11 @@ from cocotb_tools.config import pygpi_entry_point
 from find_libpython import find_libpython
 
 from mark1_golden.errors import HardwareError
+from mark1_hdl.tools import IVERILOG, VERILATOR
 
 from .serving import SOCKET_VARIABLE
 from .simulators import TOP, WAVES, Simulator, Source, simulator_command
+from .verilator import require_no_space
 
 
 class BenchError(HardwareError):
@@ -30,9 +33,13 @@ class Session:
         libpython = os.environ.get("LIBPYTHON_LOC") or find_libpython()
         if not libpython:
             raise HardwareError("cocotb needs Python's shared library: install libpython, or set LIBPYTHON_LOC")
-        self._temporary = TemporaryDirectory(prefix="mark1-")
-        self._folder, self._waves = Path(self._temporary.name), waves
-        command = simulator_command(simulator, source, self._folder, waves=waves is not None)
+        require_no_space(IVERILOG if simulator == "icarus" else VERILATOR)
+        # Not a TemporaryDirectory, which Python may remove at exit before a waiting simulation is closed.
+        self._folder, self._waves = Path(mkdtemp(prefix="mark1-")), waves
+        with ExitStack() as cleanup:
+            cleanup.callback(shutil.rmtree, self._folder)
+            command = simulator_command(simulator, source, self._folder, waves=waves is not None)
+            self._cleanup = cleanup.pop_all()
 
         self._socket, theirs = Pipe()
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("COCOTB_")}
@@ -55,6 +62,7 @@ class Session:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=subprocess.STDOUT,
+                start_new_session=True,  # Ctrl-C at a prompt must not stop a simulation that is waiting
             )
         self._healthy = True
 
@@ -72,11 +80,15 @@ class Session:
         return answer
 
     def close(self) -> None:
-        self._socket.close()
-        if not self._healthy:
+        if self._healthy:
+            # Hanging up would go unheard while a forked child holds the socket too.
+            with suppress(OSError):
+                self._socket.send(None)
+        else:
             self._process.kill()
+        self._socket.close()
         self._process.wait()
-        with self._temporary:
+        with self._cleanup:
             if self._waves and (self._folder / WAVES).exists():
                 self._waves.parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(self._folder / WAVES, self._waves)
