@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+from joblib import Parallel, delayed
 from scipy.optimize import nnls
 
 from mark1.files import write_atomically
@@ -16,9 +17,11 @@ from mark1_boards.clocking import clocks
 from mark1_boards.flow import Placement
 from mark1_golden.config import Config, Layer
 from mark1_hdl.design import Design
+from mark1_hdl.folded.plan import FoldedPlan
 from mark1_hdl.link.protocol import LinkPlan
 
-REFERENCE_BOARDS = ("hx8k", "ulx3s-25f", "tang-nano-9k")
+# The board on which a family's designs are routed, and one with room for those that are only measured for area.
+REFERENCE_BOARDS = (("hx8k", "hx8k"), ("ulx3s-25f", "ulx3s-25f"), ("tang-nano-9k", "tang-primer-20k"))
 
 
 def _config(features: int, classes: int, input_bits: int, weight_bits: int, **more: object) -> Config:
@@ -45,6 +48,9 @@ CASES = [
     (_config(16, 26, 8, 15, average_bits=32), "folded", 3, 0, False),
     (_config(300, 4, 12, 22, fine_bits=4, max_shift=4), "folded", 4, 0, False),
     (_config(100, 3, 4, 10, average_bits=32), "folded", 7, 0, False),
+    (_config(500, 12, 8, 18, average_bits=32), "folded", 5, 0, True),
+    (_config(900, 6, 6, 15), "folded", 11, 8192, False),
+    (_config(5, 3, 7, 13, average_bits=32), "single-cycle", 1, 2048, False),
     (replace(_config(3, 2, 8, 17), **LMS), "single-cycle", 1, 0, True),
     (replace(_config(13, 3, 8, 17), **LMS | {"rule": "logistic"}), "folded", 2, 0, True),
     (replace(_config(30, 2, 6, 17), **LMS), "folded", 4, 0, False),
@@ -74,12 +80,14 @@ def built(board: Board, plan: LinkPlan, *, route: bool) -> Placement:
     config = plan.design.config
     weights = np.random.default_rng(0).integers(config.weight.min, config.weight.max, config.weight_shape)
     clock = next(clock for clock in clocks(board) if clock.mhz >= 48)
-    return system_project(board, plan, weights, clock).place(1, *(() if route else ("--pack-only",)))
+    # On a Gowin part, placement adds LUTs.
+    unrouted = "--no-route" if board.device.family == "gowin" else "--pack-only"
+    return system_project(board, plan, weights, clock).place(1, *([] if route else [unrouted]))
 
 
-def _fit(terms: list[dict[str, float]], values: list[float], names: set[str]) -> dict[str, float]:
+def _fit(terms: list[dict[str, float]], values: list[float]) -> dict[str, float]:
     """Least squares in the relative error, with no negative coefficient but a compact core's saving."""
-    signs = {name: -1 if name == "compact saving" else 1 for name in sorted(names)}
+    signs = {name: -1 if name == "compact saving" else 1 for name in sorted(set().union(*terms))}
     rows = np.array([[sign * row.get(name, 0) for name, sign in signs.items()] for row in terms], float)
     solution, _ = nnls(rows / np.array(values)[:, None], np.ones(len(values)))
     print("  relative errors:", np.round(rows @ solution / values - 1, 2))
@@ -93,34 +101,31 @@ def _cases(target: str) -> list[tuple[LinkPlan, bool]]:
     ]
     if target == "ice40":
         cases += [(LinkPlan(replace(Design(c, "folded", target), compact=True)), True) for c in COMPACT_CASES]
-    if target == "gowin":
-        # Its router takes minutes over the larger ones.
-        return [(plan, route and _is_small(plan.design)) for plan, route in cases]
-    return cases
+    return [(plan, route and _routes_soon(plan)) for plan, route in cases]
 
 
-def _is_small(design: Design) -> bool:
-    plain = not (design.config.average_bits or design.config.gradient)
-    return plain and design.multipliers <= (1 if design.folded else 12)
+def _routes_soon(plan: LinkPlan) -> bool:
+    design = plan.design
+    large = design.folded and FoldedPlan(design).words > 1000
+    return design.target == "ecp5" or not (large or (design.target == "gowin" and design.multipliers > 10))
 
 
-def fit_luts(board: Board) -> dict[str, float]:
+def calibrate(board: Board, roomy: Board) -> dict[str, dict[str, float]]:
     cases = _cases(board.device.family)
-    terms = [estimate.area_terms(plan) for plan, _ in cases]
-    return _fit(terms, [built(board, plan, route=route).used.luts for plan, route in cases], set().union(*terms))
-
-
-def fit_nanoseconds(board: Board) -> dict[str, float]:
-    plans = [plan for plan, route in _cases(board.device.family) if route]
-    terms = [estimate.delay_terms(plan) for plan in plans]
-    return _fit(terms, [1000 / built(board, plan, route=True).timed_mhz for plan in plans], set().union(*terms))
+    results = Parallel(n_jobs=-1)(delayed(built)(board if route else roomy, plan, route=route) for plan, route in cases)
+    routed = [(plan, result) for (plan, route), result in zip(cases, results, strict=True) if route]
+    return {
+        "luts": _fit([estimate.area_terms(plan) for plan, _ in cases], [result.used.luts for result in results]),
+        "nanoseconds": _fit(
+            [estimate.delay_terms(plan) for plan, _ in routed], [1000 / result.timed_mhz for _, result in routed]
+        ),
+    }
 
 
 if __name__ == "__main__":
-    # Any arguments, such as `gowin.nanoseconds`, name the only models to fit.
+    # Any arguments name the only families to fit.
     fitted = json.loads(estimate.COEFFICIENTS.read_text())
-    for board in map(BOARDS.get, REFERENCE_BOARDS):
-        for model, fit in (("luts", fit_luts), ("nanoseconds", fit_nanoseconds)):
-            if not sys.argv[1:] or f"{board.device.family}.{model}" in sys.argv:
-                fitted[board.device.family][model] = fit(board)
-                write_atomically(estimate.COEFFICIENTS, json.dumps(fitted, indent=1) + "\n")
+    for board, roomy in (map(BOARDS.get, names) for names in REFERENCE_BOARDS):
+        if board.device.family in sys.argv or not sys.argv[1:]:
+            fitted[board.device.family] = calibrate(board, roomy)
+            write_atomically(estimate.COEFFICIENTS, json.dumps(fitted, indent=1) + "\n")

@@ -7,6 +7,7 @@ import pytest
 
 from mark1.export.lines import raw_input
 from mark1.scaling import Scaling
+from mark1_golden.choices import ARCHITECTURES
 from mark1_golden.config import Config
 from mark1_golden.formats import Format
 from mark1_golden.model import Model
@@ -16,7 +17,7 @@ from mark1_hdl.axi.core import AxiCore
 from mark1_hdl.axi.scaler import Line, RawInput
 from mark1_hdl.axi.table import MAGIC, REGISTERS, TABLE, WORDS
 from mark1_hdl.core import Core
-from mark1_hdl.design import ARCHITECTURES, Design
+from mark1_hdl.design import Design
 from mark1_hdl.frozen import Frozen
 from mark1_hdl.ports import Bank, Register
 from mark1_hdl.timing import timing

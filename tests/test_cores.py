@@ -1,5 +1,6 @@
 """Every architecture, on every target, against the model under the one cocotb bench."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -7,18 +8,18 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mark1_golden.choices import ARCHITECTURES, TARGETS
 from mark1_golden.config import Config
 from mark1_golden.records import Samples, State
-from mark1_hdl.design import ARCHITECTURES, Design
+from mark1_hdl.design import Design
 from mark1_hdl.ports import Bank, Register
 from mark1_hdl.timing import timing
 from mark1_sim.bench import Traffic
-from mark1_sim.bench_chip import BenchChip
+from mark1_sim.bench_chip import BenchChip, core_source
+from mark1_sim.simulators import Source
 from mark1_sim.stimulus import Stimulus
 from mark1_sim.verification import verify
 from strategies import configs
-
-TARGETS = ["generic", "ecp5", "ice40", "gowin"]
 
 
 def check(design, samples=200, seed=0):
@@ -66,9 +67,10 @@ def test_lanes_need_not_divide_the_features(lanes):
         Design(Config(1), "folded", "ice40", 2, spram=True),
         Design(Config(4, 3, margin=9, average_bits=5), "folded", "ice40", 1, compact=True),
         Design(Config(2), "folded", "ice40", 3, compact=True),
-        Design(Config(130, 2, input_bits=2, weight_bits=4), "folded", "ecp5", 1),
+        Design(Config(130, 2, input_bits=2, weight_bits=4, average_bits=30), "folded", "ecp5", 1),
+        Design(Config(6, 4, margin=9), "folded"),
     ],
-    ids=["SPRAM", "one word of SPRAM", "compact", "compact in one step", "block RAM"],
+    ids=["SPRAM", "one word of SPRAM", "compact", "compact in one step", "block RAM", "ranking late"],
 )
 def test_folded_variants(design):
     check(design, samples=100)
@@ -103,6 +105,8 @@ def test_many_random_designs(design, seed):
         Design(Config(16), "pipelined", "ecp5"),
         Design(Config(1), "pipelined", "ice40"),
         Design(Config(3, 5), "pipelined"),
+        Design(Config(3, 3, margin=0), "pipelined"),
+        Design(Config(5, 3), "folded"),
         Design(Config(16), "folded", "ecp5", 2),
         Design(Config(2), "folded", lanes=3),
         Design(Config(3, 5), "folded", lanes=2),
@@ -138,3 +142,17 @@ def test_addresses_that_name_nothing_are_harmless(architecture):
         np.testing.assert_equal(vars(chip.state()), vars(State.of(config, 7)))
         chip.write([Register.SHIFT], [9])
         assert chip.state().shift == config.max_shift
+
+
+@pytest.mark.parametrize("architecture", ARCHITECTURES)
+@pytest.mark.parametrize("classes", [2, 3])
+def test_an_idle_sample_port_may_be_x(architecture, classes):
+    config = Config(2, classes, margin=3)
+    design = Design(config, architecture, lanes=2)
+    head, body = core_source(design).verilog.split("wire [15:0] sample_x;")
+    body = re.sub(r"\bsample_x\b", "shown", body).replace("input [15:0] shown;", "")
+    verilog = f"{head} wire [15:0] sample_x, shown; assign shown = sample_valid ? sample_x : 'bx; {body}"
+    with BenchChip(design, Source(verilog)) as chip:
+        chip.load(State.of(config, 5))
+        assert set(chip.run(Samples.of(config, [[1, 2]])).scores.flat) == {20}
+        assert set(chip.state().weights.flat) == {5}

@@ -23,13 +23,14 @@ from mark1.cli import main
 from mark1.export.lines import fit_line
 from mark1.export.rendering import register_page
 from mark1.scaling import Scaling
+from mark1_golden.choices import ARCHITECTURES
 from mark1_golden.formats import Format
 from mark1_golden.model import Model
 from mark1_golden.records import Samples
 from mark1_hdl.axi.core import AxiCore
 from mark1_hdl.axi.scaler import Line, RawInput
 from mark1_hdl.core import Core
-from mark1_hdl.design import ARCHITECTURES, Design
+from mark1_hdl.design import Design
 from mark1_hdl.frozen import Frozen
 from mark1_hdl.tools import IVERILOG, VERILATOR, VVP, YOSYS, ToolError
 from mark1_hdl.verilog import to_verilog

@@ -7,10 +7,11 @@ from itertools import permutations
 import numpy as np
 import pytest
 
+from mark1_golden.choices import ARCHITECTURES
 from mark1_golden.config import Config
 from mark1_golden.model import Model
 from mark1_golden.records import Samples, State
-from mark1_hdl.design import ARCHITECTURES, Design
+from mark1_hdl.design import Design
 from mark1_sim.bench_chip import BenchChip
 
 

@@ -7,11 +7,13 @@ import pytest
 from amaranth import Cat, Const, Mux
 
 from mark1 import Perceptron
+from mark1_golden.choices import ARCHITECTURES
 from mark1_golden.config import Config
 from mark1_golden.errors import HardwareError
 from mark1_golden.records import State
-from mark1_hdl import averager, decision, ecp5, weight_file
-from mark1_hdl.design import ARCHITECTURES, Design
+from mark1_hdl import averager, ecp5, neurons, weight_file
+from mark1_hdl.design import Design
+from mark1_hdl.folded import judge, ranking
 from mark1_sim import bench_chip, simulators
 from mark1_sim.session import Session
 from mark1_sim.verification import verify
@@ -41,6 +43,10 @@ def _wrong_rival(verdict):
     return planted
 
 
+def _with_lowest_inverted(lowest, above):
+    return Cat(~lowest if len(above) > 1 else lowest, above)
+
+
 def _in_verilog(old, new):
     def replace(to_verilog):
         def planted(*arguments):
@@ -56,12 +62,13 @@ def _in_verilog(old, new):
 FAULTS = {
     "weights wrap": (weight_file, "overflows", lambda _: lambda exact, bits: Const(0, 1), ()),
     "the margin is off by one": (
-        decision,
+        ranking,
         "below",
         lambda below: lambda value, bound: below(value, bound + (bound > 9)),
-        (),
+        ("--lanes", 2),
     ),
-    "the wrong rival": (decision, "verdict", _wrong_rival, ("--lanes", 2)),
+    "the label wins its ties": (neurons, "Cat", lambda _: _with_lowest_inverted, ()),
+    "the wrong rival": (judge, "verdict", _wrong_rival, ("--lanes", 2)),
     "a step too early": (
         weight_file,
         "Stages",
@@ -96,8 +103,10 @@ def test_a_planted_fault_fails(mark1, iris_files, monkeypatch, fault):
 
 
 def test_a_mismatch_names_the_sample_and_both_sides(mark1, iris_files, monkeypatch):
-    monkeypatch.setattr(decision, "verdict", _wrong_rival(decision.verdict))
-    first, hardware, model = mark1("verify", *iris_files, "--json", status=1)["first_mismatch"].splitlines()
+    monkeypatch.setattr(judge, "verdict", _wrong_rival(judge.verdict))
+    first, hardware, model = mark1("verify", *iris_files, "--lanes", 2, "--json", status=1)[
+        "first_mismatch"
+    ].splitlines()
     assert first.startswith("sample ")
     assert "predicting your data" in first
     assert "predictions=1" in hardware

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from mark1_golden.choices import ARCHITECTURES, Target
 from mark1_golden.config import Config, require_choice
 from mark1_golden.errors import HardwareError, InputError
-from mark1_hdl.design import ARCHITECTURES, MAX_MULTIPLIERS, Design, Target, architectures_for
+from mark1_hdl.design import MAX_MULTIPLIERS, Design, architectures_for
 from mark1_hdl.link.protocol import LinkPlan
 from mark1_hdl.timing import timing
 

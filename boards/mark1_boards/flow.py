@@ -38,7 +38,8 @@ class Family:
 
 FAMILIES: dict[FamilyName, Family] = {
     "ice40": Family(
-        "synth_ice40",
+        # ABC lets logic grow as slow as the longest carry chain. With its own 250 ps for a wire, it grows slower.
+        "scratchpad -set synth_ice40.abc9.W 900; synth_ice40",
         tools.NEXTPNR_ICE40,
         ("--asc", "top.asc"),
         tools.ICEPACK,
@@ -106,7 +107,7 @@ def place(
     family, files = FAMILIES[device.family], constraints or {}
     arguments = [*device.nextpnr, *options, "--json", "top.json", "--report", "report.json", "--timing-allow-fail"]
     # nextpnr's own figure for a Gowin part leaves paths out.
-    retime = device.family == "gowin" and "--pack-only" not in options
+    retime = device.family == "gowin" and "--no-route" not in options
     arguments += ["--sdf", "top.sdf"] * retime
 
     def build(folder: Path) -> None:

@@ -6,7 +6,7 @@ from typing import Self
 from amaranth import Cat, Const, Module, Shape, Signal, Value
 from amaranth.utils import ceil_log2
 
-from .staging import Stages
+from .staging import Stages, delayed
 
 
 @dataclass(frozen=True)
@@ -94,3 +94,17 @@ def cut_terms(stages: Stages, groups: list[list[Term]]) -> list[list[Term]]:
         [replace(term, value=value) for term, value in zip(terms, row, strict=True)]
         for terms, row in zip(groups, values, strict=True)
     ]
+
+
+def add_in_halves(m: Module, a: Value, b: Value, bits: int, *, steady: bool) -> Value:
+    """The low `bits` of `a + b`, two clocks later: a carry chain of the whole length would set the clock.
+
+    Operands that are `steady` for both clocks need no registers of their own.
+    """
+    half = bits // 2
+    wide_a, wide_b = Signal(bits), Signal(bits)
+    m.d.comb += [wide_a.eq(a), wide_b.eq(b)]
+    low = delayed(m, wide_a[:half] + wide_b[:half])
+    high_a, high_b = (delayed(m, wide[half:], not steady) for wide in (wide_a, wide_b))
+    high = delayed(m, (Cat(1, high_a) + Cat(low[-1], high_b))[1 : bits - half + 1])
+    return Cat(delayed(m, low[:-1], not steady), high)

@@ -4,6 +4,7 @@ from amaranth import Cat, Module, Mux, Signal, Value, signed
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from .adders import add_in_halves
 from .design import Design
 from .ports import Bank, Bus
 from .staging import delayed
@@ -30,12 +31,13 @@ class Averager(wiring.Component):
         # The dividend leaves this register at the top as the quotient enters at the bottom.
         work = Signal(signed(config.sum.bits + 1), reset_less=True)
         remainder, quotient = work[bits:], work[:bits]
-        fetched = delayed(m, store.rdata[: config.sum.bits].as_signed())
+        with m.If(store.ready):
+            fetched = delayed(m, store.rdata[: config.sum.bits].as_signed())
         # The divisor or its negative, whose carry is an extra low bit.
         addend = delayed(m, Cat(0, self.count, 0) ^ (~work[-1]).replicate(len(remainder) + 1))
-        # Each sum has a clock to itself. Non-restoring division makes good a negative remainder in its next step.
-        total = delayed(m, work + fetched.shift_left(1))
-        trial = delayed(m, (Cat(1, work[bits - 1 : -1]) + addend)[1 : len(remainder) + 1])
+        # Each sum has two clocks to itself. Non-restoring division makes good a negative remainder in its next step.
+        total = add_in_halves(m, work, fetched.shift_left(1), len(work), steady=True)
+        trial = add_in_halves(m, Cat(1, work[bits - 1 : -1]), addend, len(remainder) + 1, steady=True)[1:]
         # The first bit in was the sign, inverted. The bit that would come next is worth a half.
         rounded = delayed(m, Cat(quotient[:-1], ~quotient[-1]) + ~work[-1])
         steps = Signal(range(-1, bits))
@@ -48,8 +50,8 @@ class Averager(wiring.Component):
 
         # A pulse passes from each step to the next: a one-hot state machine, which needs no decoding.
         in_sums, stepped = address.bank == Bank.SUMS, Signal()
-        added = after(2, store.ready & ~store.write)
-        subtracted = after(2, added & ~in_sums | stepped)
+        added = after(3, store.ready & ~store.write)
+        subtracted = after(3, added & ~in_sums | stepped)
         finished = after(1, subtracted & steps[-1])
         written = after(1, store.ready & store.write)
         last = last_column & last_neuron

@@ -1,15 +1,11 @@
 """How a configuration is laid out in hardware. None of these choices changes a result."""
 
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
 
+from mark1_golden.choices import ARCHITECTURES, TARGETS, Architecture, Target
 from mark1_golden.config import COUNTER_BITS, Config, require_choice, require_integer
 from mark1_golden.errors import InputError
 
-Architecture = Literal["single-cycle", "pipelined", "folded"]
-Target = Literal["generic", "ice40", "ecp5", "gowin"]
-
-ARCHITECTURES: tuple[Architecture, ...] = get_args(Architecture)
 MAX_MULTIPLIERS = 1024
 # The parallel cores compare every pair of classes. Beyond this many, that alone would fill a large FPGA.
 MAX_PARALLEL_CLASSES = 32
@@ -47,7 +43,7 @@ class Design:
 
     def __post_init__(self) -> None:
         require_choice("architecture", self.architecture, ARCHITECTURES)
-        require_choice("target", self.target, get_args(Target))
+        require_choice("target", self.target, TARGETS)
         require_integer("lanes", self.lanes, 1, MAX_MULTIPLIERS)
         if reason := obstacle(self.config, self.architecture):
             choices = " or ".join(architectures_for(self.config))

@@ -2,8 +2,9 @@
 
 from amaranth import Shape, Signal, Value
 
+from mark1_golden.choices import Target
+
 from .adders import Term, add_up, tree_latency
-from .design import Target
 from .multipliers import multiply, product_latency, terms_per_product
 from .staging import Stages
 

@@ -7,12 +7,13 @@ from amaranth import Cat, Const, EnableInserter, Module, Shape, Signal, Value, s
 from amaranth.lib import wiring
 from numpy.typing import ArrayLike
 
+from mark1_golden.choices import Target
 from mark1_golden.config import Config, require_choice
 from mark1_golden.errors import InputError
 from mark1_golden.records import State
 
 from . import decision
-from .design import MAX_MULTIPLIERS, Design, Target
+from .design import MAX_MULTIPLIERS, Design
 from .ports import stream_members
 from .shift_add import AdderGraph, Node
 from .staging import Stages, delayed

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value, signed
 
+from mark1_golden.choices import Target
+
 from . import ecp5
 from .adders import Term
-from .design import Target
 from .staging import delayed
 
 # An operand this narrow takes an adder at most, and never a multiplier.

@@ -33,8 +33,9 @@ def report_latency(design: Design) -> int:
 class Neurons(wiring.Component):
     """Scores a sample against `weights`, and says which neurons it would move.
 
-    Without `pipelined` this is combinational, and unless `learn`, all of `due` is `otherwise`. With it, `due` follows `x` and `label` by `loop_latency`
-    clocks, and `prediction` and `scores` follow `due` by `report_latency`. It never stalls.
+    Without `pipelined` this is combinational, and unless `learn`, all of `due` is `otherwise`. With it, `due`
+    follows `x` and `label` by `loop_latency` clocks, and `prediction` and `scores` follow `due` by
+    `report_latency`. It never stalls.
     """
 
     def __init__(self, design: Design, weights: list[list[Signal]], *, pipelined: bool) -> None:
@@ -54,14 +55,13 @@ class Neurons(wiring.Component):
 
     def elaborate(self, platform: object) -> Module:
         m = Module()
-        design, config = self._design, self._design.config
-        stages = Stages(m, self._pipelined)
-
-        if config.competitive:
+        design, stages = self._design, Stages(m, self._pipelined)
+        if design.config.competitive:
             prediction, scores = self._compete(stages)
+        elif design.target == "ecp5" and not self._pipelined:
+            prediction, scores = self._report(stages, self._decide_in_the_adder(stages))
         else:
-            excesses = self._decide_in_stages(stages) if self._pipelined else self._decide_at_once(stages)
-            prediction, scores = self._report(stages, excesses)
+            prediction, scores = self._report(stages, self._decide(stages))
 
         assert stages.depth == self._pipelined * (loop_latency(design) + report_latency(design))
         m.d.comb += self.prediction.eq(prediction)
@@ -91,16 +91,25 @@ class Neurons(wiring.Component):
         rows = [row[:-1] for row in self._weights]
         return list(dot_products(stages, self._design.target, rows, list(self.x), shape, offsets))
 
-    def _decide_in_stages(self, stages: Stages) -> list[Value]:
+    def _give_due(self, m: Module, late: list[Value], inverted: list[Value]) -> None:
+        """`late` comes at the very end of the clock: all else that meets it is settled beforehand."""
+        for due, bit, invert in zip(self.due, late, inverted, strict=True):
+            outcomes = Cat(invert, ~invert)
+            if not self._pipelined:
+                outcomes = kept(m, Mux(self.learn, outcomes, self.otherwise.replicate(2)), "outcomes")
+            m.d.comb += due.eq(Mux(bit, outcomes[1], outcomes[0]))
+
+    def _decide(self, stages: Stages) -> list[Value]:
+        """A lone neuron is due if it is under its bar and should fire, or neither."""
         m = stages.m
         excesses = self._excesses(stages, self._offsets(m), decision.excess_shape(self._design.config))
         if self._design.slow_wires:
             excesses = stages.cut(excesses)
-        m.d.comb += self.due.eq(Cat(map(decision.misses_bar, excesses, self._wanted(m, stages.depth))))
+        self._give_due(m, [excess[-1] for excess in excesses], [~ours for ours in self._wanted(m, stages.depth)])
         return list(stages.cut(excesses))
 
-    def _decide_at_once(self, stages: Stages) -> list[Value]:
-        """`due` is each sum's own top bit, so that it leaves the last adder for the weights with no logic between.
+    def _decide_in_the_adder(self, stages: Stages) -> list[Value]:
+        """The same, with `due` as each sum's own top bit, which an ECP5's flip-flops can take as their enable.
 
         The sum has one bit to spare, and two are added to its top beforehand. The lower moves every sum into the
         half in which the top bit is clear, and the upper inverts the top bit.
@@ -130,12 +139,7 @@ class Neurons(wiring.Component):
             entrants = [Cat(bit, excess).as_signed() for bit, excess in zip(tie_breaks, excesses, strict=True)]
         report = copy(stages)
         wins = decision.contest(stages, config, entrants)
-        for due, win, ours in zip(self.due, wins, self._wanted(m, stages.depth), strict=True):
-            outcomes = Cat(ours, ~ours)
-            if not self._pipelined:
-                # `win` comes at the very end of the clock: all else that meets it is settled beforehand.
-                outcomes = kept(m, Mux(self.learn, outcomes, self.otherwise.replicate(2)), "outcomes")
-            m.d.comb += due.eq(outcomes.bit_select(win, 1))
+        self._give_due(m, wins, self._wanted(m, stages.depth))
         if config.margin is None:
             prediction, scores = stages.cut(decision.winner(wins), stages.align(excesses, since))
         else:

@@ -4,8 +4,9 @@ from amaranth import Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
+from mark1_golden.choices import Target
+
 from .compare import below
-from .design import Target
 from .ram import Ram, plan_ram
 from .staging import delayed, kept
 

@@ -9,8 +9,9 @@ from amaranth.lib import memory, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
 
+from mark1_golden.choices import Target
+
 from . import ecp5
-from .design import Target
 from .staging import delayed
 
 Kind = Literal["inferred", "logic", "distributed", "block", "spram"]

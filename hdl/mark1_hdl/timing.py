@@ -49,5 +49,5 @@ def patience(design: Design) -> int:
     """More clocks than a working core ever goes without a transfer on some port."""
     config, clocks, access = design.config, timing(design), access_clocks(design)
     neurons, columns = config.weight_shape
-    adoption = neurons * columns * (3 * access + 3 * config.weight_bits) if config.average_bits else 0
+    adoption = neurons * columns * (3 * access + 4 * config.weight_bits) if config.average_bits else 0
     return 1000 + 40 * (clocks.latency + clocks.update) + access + adoption

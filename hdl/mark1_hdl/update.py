@@ -2,10 +2,10 @@
 
 from amaranth import Cat, Const, Module, Mux, Signal, Value
 
+from mark1_golden.choices import Target
 from mark1_golden.config import Config
 
 from . import ecp5
-from .design import Target
 
 
 def scaled(config: Config, x: Value, shift: Value) -> Value:

@@ -75,7 +75,7 @@ class WeightFile(wiring.Component):
             for j, (weight, step) in enumerate(zip(row, steps, strict=True)):
                 addressed = delayed(m, (address.neuron == k) & (address.column == j))
                 mode = Mux(scanner.active, shifting(addressed & ~scanner.in_sums, scanner.bit_in), stepping(down))
-                clipped.append(self._update(m, weight, step, Stages(m, self._pipelined).cut(mode), self.move[k], scanner))
+                clipped.append(self._update(m, weight, step, mode, self.move[k], scanner))
                 top_bit = weight[-1]
                 if config.average_bits:
                     turn = addressed & scanner.turn & scanner.in_sums
@@ -90,7 +90,8 @@ class WeightFile(wiring.Component):
 
     def _update(self, m: Module, weight: Signal, step: Value, mode: Value, move: Value, scanner: Scanner) -> Value:
         """Works out the next value in any case, so that the decision only drives an enable."""
-        exact = Stages(m, self._pipelined).cut(moved(m, self._design.target, weight, step, mode))
+        stages = Stages(m, self._pipelined)
+        exact = stages.cut(moved(m, self._design.target, weight, step, stages.cut(mode)))
         clipped = overflows(exact, len(weight)) & ~scanner.active
         # A weight within one step of its limit already has the limit's upper bits, which need only stay. That
         # saves their multiplexers, but puts a LUT before their enable, for which a single clock has no time.

@@ -6,9 +6,11 @@ from typing import Literal
 
 from cocotb_tools import config as cocotb_config
 
+from mark1_golden.choices import Target
 from mark1_hdl.cache import cached, fingerprint
-from mark1_hdl.design import Target
 from mark1_hdl.tools import IVERILOG, VERILATOR, VVP, yosys_data
+
+from .verilator import verilate
 
 Simulator = Literal["icarus", "verilator"]
 
@@ -35,18 +37,6 @@ class Source:
         return ["-DNO_ICE40_DEFAULT_ASSIGNMENTS", f"-I{cells}", "dut.v", str(models)]
 
 
-def verilate(source: Source, folder: Path, *arguments: str | Path) -> None:
-    VERILATOR.run(
-        *("--cc", "--exe", "--build", "-j", "0", "--prefix", "Vtop", "--top-module", TOP, "--Mdir", "."),
-        *("-Wno-fatal", "-Wno-lint", "-Wno-style", "--no-timing", "--timescale", "1ns/1ps"),
-        *source.write(folder),
-        *arguments,
-        cwd=folder,
-    )
-    for leftover in [*folder.glob("Vtop*"), *folder.glob("*.[oda]")]:
-        leftover.unlink(missing_ok=True)
-
-
 def simulator_command(simulator: Simulator, source: Source, folder: Path, *, waves: bool) -> list[str]:
     """Compiles, and returns the command that simulates in `folder` and leaves `WAVES` there if asked."""
     if simulator == "icarus":
@@ -60,9 +50,10 @@ def simulator_command(simulator: Simulator, source: Source, folder: Path, *, wav
     def build(into: Path) -> None:
         (into / "ports.vlt").write_text(f'`verilator_config\npublic_flat_rw -module "{TOP}" -port "*"\n')
         verilate(
-            source,
-            into,
-            *("--vpi", "ports.vlt", "-o", "sim", *(["--trace"] * waves)),
+            source.write,
+            TOP,
+            into / "sim",
+            *("--vpi", into / "ports.vlt", *(["--trace"] * waves)),
             *("-CFLAGS", "-DVL_VALUE_STRING_MAX_WORDS=4096"),
             *("-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"),
             cocotb_config.share_dir / "lib" / "verilator" / "verilator.cpp",

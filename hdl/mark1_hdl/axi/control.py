@@ -6,6 +6,7 @@ from amaranth.lib.wiring import In, Out
 
 from ..design import Design
 from ..ports import Bus
+from ..staging import delayed
 from .buses import WORD_BITS, Response, lite_signature
 from .table import MAGIC, REGISTERS, TABLE
 
@@ -33,20 +34,21 @@ class LiteControl(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         bus = self.bus
+        counts = {name: Signal(self._counter_bits, name=name) for name in COUNTED}
+        for name, count in counts.items():
+            with m.If(delayed(m, self.events[name], reset=True)):
+                m.d.sync += count.eq(count + 1)
         values = {
             "id": Const(MAGIC),
             "format": Const(self._checksum),
             "control": self.control.as_value(),
             "status": bus.valid,
-            **{name: Signal(self._counter_bits, name=name) for name in COUNTED},
+            **counts,
             "address": bus.address.as_value(),
             "data_low": bus.wdata[:WORD_BITS],
             "data_high": bus.wdata[WORD_BITS:] if len(bus.wdata) > WORD_BITS else Signal(0),
             "command": bus.write,
         }
-        for name in COUNTED:
-            with m.If(self.events[name]):
-                m.d.sync += values[name].eq(values[name] + 1)
 
         with m.If(bus.ready):
             m.d.sync += bus.valid.eq(0)

@@ -6,9 +6,11 @@ from amaranth import Module
 from amaranth.lib import fifo, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..compare import below
 from ..core import Core
 from ..frozen import Frozen
 from ..ports import AddressMap
+from ..staging import delayed
 from ..timing import Timing, timing
 from .buses import beat_layout, lite_signature, reply_layout, stream_signature
 from .control import COUNTED, LiteControl
@@ -71,17 +73,18 @@ class AxiCore(wiring.Component):
             wiring.connect(m, beats, scaler.input)
             beats = scaler.output
 
-        # Each sample's note waits here for its result.
-        m.submodules.notes = notes = fifo.SyncFIFO(width=NOTE.size, depth=note_places(timing_of(core)))
-        allowed = notes.w_rdy & ~registers.control.pause
+        # Each sample's note waits here for its result. News of a full FIFO takes two clocks, and two more places.
+        places, late = note_places(timing_of(core)), timing_of(core).latency > 1
+        m.submodules.notes = notes = fifo.SyncFIFO(width=NOTE.size, depth=places + 2)
+        allowed = ~delayed(m, ~below(notes.level, places), reset=True) & ~registers.control.pause
         m.d.comb += [
             core.sample.valid.eq(beats.valid & allowed),
             beats.ready.eq(core.sample.ready & allowed),
             core.sample.p.x.eq(beats.p.x),
             core.sample.p.label.eq(beats.p.label),
             core.sample.p.learn.eq(beats.p.learn & ~registers.control.lock),
-            notes.w_data.eq(beats.p.note),
-            notes.w_en.eq(beats.valid & beats.ready & beats.p.final),
+            notes.w_data.eq(delayed(m, beats.p.note.as_value(), late)),
+            notes.w_en.eq(delayed(m, beats.valid & beats.ready & beats.p.final, late, reset=True)),
         ]
 
         axis, reply, result, note = self.m_axis, self.m_axis.tdata, core.result, NOTE(notes.r_data)

@@ -65,7 +65,7 @@ class Judge(wiring.Component):
             misses = Signal(config.neurons, reset_less=True)
             with m.If(accepted):
                 m.d.sync += misses.eq(Cat(misses[1:], due))
-            ranking = rank(m, config, accepted, neuron, score, tag.label)
+            ranking = rank(m, config, accepted, neuron, score, tag.label, late=self._plan.ranks_late)
             prediction, moves = verdict(Stages(m, self._plan.pipelined), config, ranking)
             due = Cat(moves) if config.competitive else misses
 

@@ -8,6 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from mark1_golden.formats import Integers
 
+from ..adders import add_in_halves
 from ..decision import wanted
 from ..dot import dot_products, products
 from ..gain import gain_shape
@@ -20,7 +21,7 @@ from .sequencer import operation_layout
 
 
 class Lanes(wiring.Component):
-    """Carries out one `op` a clock, on the word of weights that it names and the `x` that is `sample_latency` behind it.
+    """Carries out one `op` a clock, on the word of weights that it names and the `x` `sample_latency` behind it.
 
     An access reads a word, replaces one `lane` of it if asked, and writes it back. `flush` drops the
     scoring in flight.
@@ -168,8 +169,12 @@ class Lanes(wiring.Component):
         sums = self._fetch(m, ram, plan.design.config.sum.bits)
         # The sums keep step with the weights, so that the two share their addresses.
         addends = [Mux(ops[plan.fetch_latency].access, 0, weight) for weight in w]
-        old, addends = ([delayed(m, value, plan.step_latency) for value in values] for values in (sums, addends))
-        totals = self._cut(m, [total + addend for total, addend in zip(old, addends, strict=True)])
+        totals = [self._add_to_sum(m, total, addend) for total, addend in zip(sums, addends, strict=True)]
         counts = op.score & op.learn & ~self.average_full
         self._write_back(m, ops, ram, self.in_sums, counts, totals, zero=op.score & self.average_empty)
         return sums
+
+    def _add_to_sum(self, m: Module, total: Value, addend: Value) -> Value:
+        if not self._plan.pipelined:
+            return total + addend
+        return delayed(m, add_in_halves(m, total, addend, len(total), steady=False), self._plan.step_latency - 1)

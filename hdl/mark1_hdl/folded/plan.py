@@ -91,11 +91,17 @@ class FoldedPlan:
         return self.pipelined * dot_latency(design.target, bits, self.operand, design.lanes, offset=False)
 
     @property
+    def ranks_late(self) -> bool:
+        """Whether a score has a clock to itself to meet the best rival: where scores are too far apart to notice."""
+        config = self.design.config
+        return self.pipelined and config.neurons > 1 and self.design.steps > 3 + VERDICT_LATENCY
+
+    @property
     def judge_latency(self) -> int:
         """Clocks from a sample's last score to the verdict on it."""
         if self.design.config.gradient:
             return 2 + self.pipelined * GAIN_LATENCY
-        return 1 if self.design.config.neurons == 1 else 2 + self.pipelined * VERDICT_LATENCY
+        return 1 if self.design.config.neurons == 1 else 2 + self.ranks_late + self.pipelined * VERDICT_LATENCY
 
     @property
     def drain(self) -> int:

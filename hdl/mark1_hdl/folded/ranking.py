@@ -7,7 +7,7 @@ from amaranth import Const, Module, Mux, Signal, Value
 from mark1_golden.config import Config
 
 from ..compare import below
-from ..staging import Stages
+from ..staging import Stages, delayed
 
 
 class Ranking(NamedTuple):
@@ -19,17 +19,25 @@ class Ranking(NamedTuple):
     rival_score: Value
 
 
-def rank(m: Module, config: Config, arrives: Value, neuron: Value, score: Value, label: Value) -> Ranking:
-    """Keeps the best rival so far. Complete one clock after the last score."""
+def rank(
+    m: Module, config: Config, arrives: Value, neuron: Value, score: Value, label: Value, *, late: bool
+) -> Ranking:
+    """Keeps the best rival so far. Complete one clock after the last score.
+
+    If `late`, that is two clocks, and scores may not come in successive ones.
+    """
     # An unknown label stands in for the last class, so that the prediction is still right.
     label = Mux(below(label, config.classes), label, Const(config.classes - 1, len(label)))
     # The rival's score is kept inverted, which both subtractions from it want, and a register does for free.
     label_score, not_rival_score = (Signal.like(score, reset_less=True) for _ in range(2))
     rival = Signal.like(neuron, reset_less=True)
-    first_rival = neuron == (label == 0)
-    with m.If(arrives & (neuron == label)):
+    ours, first_rival = neuron == label, neuron == (label == 0)
+    worse = (score + not_rival_score)[-1]
+    takes_label, challenges = (delayed(m, arrives & case, late, reset=True) for case in (ours, ~ours))
+    neuron, score, first_rival, worse = (delayed(m, value, late) for value in (neuron, score, first_rival, worse))
+    with m.If(takes_label):
         m.d.sync += label_score.eq(score)
-    with m.Elif(arrives & (first_rival | ~(score + not_rival_score)[-1])):
+    with m.If(challenges & (first_rival | ~worse)):
         m.d.sync += [rival.eq(neuron), not_rival_score.eq(~score)]
     return Ranking(label, label_score, rival, ~not_rival_score)
 

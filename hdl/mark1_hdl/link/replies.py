@@ -60,6 +60,7 @@ class Replies(wiring.Component):
             # A slot that was never filled has no end token.
             frames.p.end.eq(part[2] & (stored.end | ~has_body | position.all())),
         ]
+        stepped = delayed(m, taken & part[2], not plan.design.compact, reset=True)
         m.d.sync += self.sent.eq(taken & frames.p.end)
         with m.If(~self.send):
             m.d.sync += part.eq(1)
@@ -67,6 +68,6 @@ class Replies(wiring.Component):
             m.d.sync += part.eq(part << 1)
         with m.If(self.sent | self.send & part[0]):
             m.d.sync += position.eq(0)
-        with m.Elif(self.record.valid | taken & part[2]):
+        with m.Elif(self.record.valid | stepped):
             m.d.sync += position.eq(position + 1)
         return m

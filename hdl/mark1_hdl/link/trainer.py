@@ -45,12 +45,13 @@ class Trainer(wiring.Component):
             TrainerRegister.STRIDE_STEP: stride_step,
         }
 
+        # A sample to be stored passes through the register in front of the core, but is not valid there.
         m.d.comb += [
-            ram.write.eq(self.storing & host.sample.valid),
+            ram.write.eq(delayed(m, self.storing & host.sample.valid, reset=True)),
             ram.write_address.eq(stored),
-            ram.write_data.eq(host.sample.payload),
+            ram.write_data.eq(core.sample.payload),
         ]
-        with m.If(delayed(m, ram.write, reset=True)):
+        with m.If(ram.write):
             m.d.sync += stored.eq(stored + 1)
 
         # The walk, the RAM and the register in front of the core all move together.
