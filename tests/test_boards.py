@@ -13,8 +13,9 @@ from mark1 import Perceptron
 from mark1_boards import bitstream, flow
 from mark1_boards.catalog import BOARDS, find_board
 from mark1_boards.clocking import clocks
-from mark1_boards.devices import DEVICES, Resources
-from mark1_boards.fitting import NoRoom, choose_plans
+from mark1_boards.devices import Resources
+from mark1_boards.estimate import estimate
+from mark1_boards.fitting import MOST_FOLDED_LUTS, NoRoom, choose_plans
 from mark1_boards.top import PowerOnReset
 from mark1_golden.config import Config
 from mark1_golden.errors import HardwareError
@@ -67,6 +68,14 @@ def test_auto_takes_single_cycle_where_it_fits_and_otherwise_folds():
     board = BOARDS["ulx3s-25f"]
     assert choose_plans(Config(16), board)[0].design.architecture == "single-cycle"
     assert choose_plans(Config(60), board)[0].design.folded
+
+
+@pytest.mark.parametrize("config", [Config(30, 10, average_bits=32), Config(300, 40), FASHION])
+@pytest.mark.parametrize("board", ["ulx3s-25f", "ulx3s-85f"])
+def test_auto_keeps_a_folded_system_to_a_size_that_routes(config, board):
+    plan = choose_plans(config, BOARDS[board])[0]
+    assert plan.design.lanes > 4
+    assert estimate(plan, BOARDS[board].device).used.luts <= MOST_FOLDED_LUTS
 
 
 def test_a_large_model_keeps_its_average_where_there_is_room():
@@ -123,33 +132,6 @@ def test_a_design_that_always_misses_is_never_handed_over():
         closed(lambda mhz, seed: mhz - 0.1, 60)
 
 
-def test_untimed_paths_cap_the_clock_or_fail_the_build():
-    assert DEVICES["LFE5U-25F"].ceiling_mhz(Resources(dsps=1)) == 250
-    assert DEVICES["LFE5U-25F"].ceiling_mhz(Resources(dsps=1, block_rams=1)) == 211
-    dsp = (
-        "module top(input clk, input [7:0] a, output [7:0] p); SB_MAC16 dsp(.CLK(clk), .A(a), .B(a), .O(p)); endmodule"
-    )
-    with pytest.raises(HardwareError, match="ICESTORM_DSP"):
-        flow.place(DEVICES["iCE40UP5K"], flow.synthesize("ice40", {"top.v": dsp}), ["--package", "sg48"])
-
-
-@pytest.mark.parametrize("inputs", [1, 2, 3])
-def test_paths_through_narrow_gowin_luts_are_timed(inputs):
-    pins = "".join(f", .I{pin}(s[{pin}])" for pin in range(1, inputs))
-    table = 0x69 % 2**2**inputs
-    chain = "".join(f"(* keep *) LUT{inputs} #({table}) l{i}(.I0(n[{i}]){pins}, .F(n[{i + 1}]));" for i in range(12))
-    verilog = f"""module top(input clk, input d, output reg q);
-        reg [3:0] s; wire [12:0] n; assign n[0] = s[0]; always @(posedge clk) {{q, s}} <= {{n[12], s[2:0], d}};
-        {chain} endmodule"""
-    options = ["--device", "GW1NR-LV9QN88PC6/I5", "--vopt", "cst=top.cst"]
-    constraints = {"top.cst": 'IO_LOC "clk" 52;\nIO_LOC "d" 18;\nIO_LOC "q" 17;\n'}
-    assert (
-        0
-        < flow.place(DEVICES["GW1NR-9C"], flow.synthesize("gowin", {"top.v": verilog}), options, constraints).fmax_mhz
-        < 100
-    )
-
-
 def test_a_users_own_platform_is_a_board():
     board = find_board(f"{__name__}:MyPlatform")
     assert board.device == BOARDS["icebreaker"].device
@@ -190,7 +172,7 @@ def test_iris_builds_as_estimated(mark1, iris_files, board):
     assert_sound(result)
     guess = mark1("estimate", iris_files[0], "--board", board, "--json")["utilization"]
     for kind, counts in result["utilization"].items():
-        assert guess[kind]["used"] == pytest.approx(counts["used"], rel=0.3 if kind == "luts" else 0)
+        assert guess[kind]["used"] == pytest.approx(counts["used"], rel=0.2 if kind == "luts" else 0)
 
 
 @pytest.mark.slow

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from itertools import zip_longest
-from math import log2
+from math import comb, log2
 from pathlib import Path
 
 from amaranth import Shape
@@ -93,16 +93,17 @@ def _stage_terms(design: Design) -> dict[str, float]:
             "lane sum bits": design.lanes * sum_bits,
             "judge bits": judge,
             "folded": 1,
+            "divider bits": (design.lanes.bit_count() > 1) * columns.bit_length() * design.lanes.bit_length(),
             "compact saving": design.compact * (weight + 3 * judge + 40),
         }
     piped = design.architecture == "pipelined"
     return shifters | {
-        "weight bits": neurons * columns * weight,
+        f"{design.architecture} weight bits": neurons * columns * weight,
         "sum bits": neurons * columns * sum_bits,
-        "tournament bits": neurons * score * many,
-        "bar bits": neurons * score * (not config.competitive and config.margin is not None),
+        "pair bits": comb(neurons, 2) * score * (1 + (config.competitive and config.margin is not None)),
+        "bar bits": neurons * score * (config.margin is not None),
         "ring bits": piped and pipelined.ring_length(design) * config.features * config.input_bits,
-        "delayed score bits": piped and many and neurons * score * log2(2 * neurons),
+        "delayed score bits": piped and many and neurons * score,
     }
 
 
@@ -115,7 +116,8 @@ def delay_terms(plan: LinkPlan) -> dict[str, float]:
             "single-cycle": 1,
             "gain and second product": config.gradient,
             "tree levels": log2(config.features * product_terms + 1),
-            "tournament levels": (config.neurons > 1) * log2(config.neurons),
+            "contest": config.neurons > 1,
+            "spread": design.multipliers**0.5,
         }
     return {
         design.architecture: 1,

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
+from typing import cast
 
-from mark1_golden.choices import ARCHITECTURES, Target
+from mark1_golden.choices import ARCHITECTURES, Architecture, Target
 from mark1_golden.config import Config, require_choice
 from mark1_golden.errors import HardwareError, InputError
-from mark1_hdl.design import MAX_MULTIPLIERS, Design, architectures_for
+from mark1_hdl.design import Design, architectures_for
 from mark1_hdl.link.protocol import LinkPlan
 from mark1_hdl.timing import timing
 
@@ -38,12 +39,12 @@ class NoRoom(HardwareError):
 
 
 def choose_design(config: Config, target: Target, architecture: str = "auto", lanes: int | None = None) -> Design:
-    """For a bare core, which is simulated or exported rather than built."""
+    """For a bare core. The room that a board would spend on the link is left for the user's own logic."""
     designs = list(_designs(config, target, architecture, lanes))
     if target != "generic":
         board = BOARDS[STAND_INS[target]]
-        if fitting := [design for design in designs if _fits(LinkPlan(design), board, COMFORT[target])]:
-            return _best(fitting, board)
+        if fitting := [plan for plan in map(LinkPlan, designs) if _fits(plan, board, COMFORT[target])]:
+            return _best(fitting, board).design
     affordable = (d for d in designs if d.multipliers <= (GENERIC_LANES if d.folded else GENERIC_MULTIPLIERS))
     return next(affordable, designs[0])
 
@@ -55,12 +56,9 @@ def choose_plans(
     for share in (COMFORT[board.device.family], 1.0):
         for variant in _variants(config):
             designs = _board_designs(variant, board, architecture, lanes)
-            for memory in (True, False):
-                plans = {d: plan for d in designs if (plan := _plan(d, board, share, memory=memory))}
-                if plans:
-                    best = _best(list(plans), board)
-                    smallest = min(plans, key=lambda design: estimate(plans[design], board.device).used.luts)
-                    return list(dict.fromkeys([plans[best], plans[smallest], LinkPlan(smallest)]))
+            if plans := [plan for design in designs if (plan := _plan(design, board, share))]:
+                smallest = min(plans, key=lambda plan: estimate(LinkPlan(plan.design), board.device).used.luts)
+                return list(dict.fromkeys([_best(plans, board), smallest, LinkPlan(smallest.design)]))
     raise NoRoom(_advice(config, board, architecture, lanes) if advise else "the model does not fit")
 
 
@@ -85,14 +83,16 @@ def _designs(config: Config, target: Target, architecture: str, lanes: int | Non
     if lanes is not None:
         yield Design(config, "folded", target, lanes)
         return
-    for name in architectures_for(config) if architecture == "auto" else ARCHITECTURES:
-        if name == "folded" and architecture in ("auto", name):
-            # Of the lane counts that take the same number of steps, only the smallest is of use.
-            columns = 1 + max(stage.features for stage in config.stages)
-            counts = {-(-columns // steps) for steps in range(-(-columns // MAX_LANES), columns + 1)}
-            yield from (Design(config, name, target, count) for count in sorted(counts, reverse=True))
-        elif architecture == name or (architecture == "auto" and config.neurons * config.features <= MAX_MULTIPLIERS):
-            yield Design(config, name, target)
+    for name in architectures_for(config) if architecture == "auto" else [cast(Architecture, architecture)]:
+        yield from (
+            Design(config, name, target, count) for count in (_lane_counts(config) if name == "folded" else [1])
+        )
+
+
+def _lane_counts(config: Config) -> list[int]:
+    """Of the counts that take the same number of steps, only the smallest is of use."""
+    columns = 1 + max(stage.features for stage in config.stages)
+    return sorted({-(-columns // steps) for steps in range(-(-columns // MAX_LANES), columns + 1)}, reverse=True)
 
 
 def _board_designs(config: Config, board: Board, architecture: str, lanes: int | None) -> list[Design]:
@@ -103,12 +103,13 @@ def _board_designs(config: Config, board: Board, architecture: str, lanes: int |
     return [*designs, *in_spram, *compact]
 
 
-def _plan(design: Design, board: Board, share: float, *, memory: bool) -> LinkPlan | None:
-    most = MOST_STORED_ON_GOWIN if design.target == "gowin" else SAMPLE_MEMORIES[0]
-    sizes = [size for size in SAMPLE_MEMORIES if FEWEST_STORED * design.beats <= size <= most] if memory else [0]
+def _plan(design: Design, board: Board, share: float) -> LinkPlan | None:
+    """With the largest sample memory that fits, if the design itself does."""
     if not _fits(LinkPlan(design), board, share):
         return None
-    return next((plan for size in sizes if _fits(plan := LinkPlan(design, size), board, share)), None)
+    most = MOST_STORED_ON_GOWIN if design.target == "gowin" else SAMPLE_MEMORIES[0]
+    plans = (LinkPlan(design, size) for size in SAMPLE_MEMORIES if FEWEST_STORED * design.beats <= size <= most)
+    return next((plan for plan in plans if _fits(plan, board, share)), LinkPlan(design))
 
 
 def _shortfalls(plan: LinkPlan, board: Board, share: float) -> list[str]:
@@ -123,19 +124,20 @@ def _fits(plan: LinkPlan, board: Board, share: float) -> bool:
     return not _shortfalls(plan, board, share)
 
 
-def _best(designs: list[Design], board: Board) -> Design:
-    """Single-cycle if it is among them, and otherwise the fastest that routes. SPRAM, which wakes empty, comes last."""
+def _best(plans: list[LinkPlan], board: Board) -> LinkPlan:
+    """Single-cycle if it is among them, and otherwise the fastest that routes.
 
-    def merit(design: Design) -> tuple[bool, bool, float, float]:
-        guess = estimate(LinkPlan(design), board.device)
-        word_bits = design.lanes * (
-            design.config.weight_bits + design.config.sum.bits * bool(design.config.average_bits)
-        )
+    Without a sample memory, the line and not the core sets the speed of training. SPRAM, which wakes empty, comes last.
+    """
+
+    def merit(plan: LinkPlan) -> tuple[bool, float, bool, bool, float]:
+        design, config, guess = plan.design, plan.design.config, estimate(plan, board.device)
+        word_bits = design.lanes * (config.weight_bits + config.sum.bits * bool(config.average_bits))
         excess = max(guess.used.luts / MOST_FOLDED_LUTS, word_bits / MOST_WORD_BITS, 1) if design.folded else 1
-        speed = samples_per_second(design, guess.fmax_mhz, 1.0 if design.config.gradient else TYPICAL_UPDATE_SHARE)
-        return design.architecture == "single-cycle", not design.spram, -excess, speed
+        speed = samples_per_second(design, guess.fmax_mhz, 1.0 if config.gradient else TYPICAL_UPDATE_SHARE)
+        return design.architecture == "single-cycle", -excess, bool(plan.sample_memory), not design.spram, speed
 
-    return max(designs, key=merit)
+    return max(plans, key=merit)
 
 
 def _advice(config: Config, board: Board, architecture: str, lanes: int | None) -> str:

@@ -3,8 +3,9 @@
 from dataclasses import replace
 from functools import cache
 
-from amaranth import Cat, Const, EnableInserter, Module, Shape, Signal, Value, signed
+from amaranth import Cat, Const, EnableInserter, Module, Mux, Shape, Signal, Value, signed
 from amaranth.lib import wiring
+from amaranth.utils import ceil_log2
 from numpy.typing import ArrayLike
 
 from mark1_golden.choices import Target
@@ -13,7 +14,7 @@ from mark1_golden.errors import InputError
 from mark1_golden.records import State
 
 from . import decision
-from .design import MAX_MULTIPLIERS, Design
+from .design import MAX_MULTIPLIERS, MAX_PARALLEL_CLASSES, Design
 from .ports import stream_members
 from .shift_add import AdderGraph, Node
 from .staging import Stages, delayed
@@ -29,6 +30,10 @@ def frozen_design(config: Config, target: Target, architecture: str | None, lane
         raise InputError("a frozen core is single-cycle or pipelined: it cannot be folded, and has no lanes")
     if (weights := config.neurons * config.features) > MAX_MULTIPLIERS:
         raise InputError(f"the model has {weights:,} weights, and a frozen core takes up to {MAX_MULTIPLIERS:,}")
+    if config.classes > MAX_PARALLEL_CLASSES:
+        raise InputError(
+            f"the model has {config.classes} classes, and a frozen core takes up to {MAX_PARALLEL_CLASSES}"
+        )
     # Nothing learns, so the rule has no say in the architecture.
     predicting = replace(config, rule="perceptron")
     return Design(predicting, "pipelined" if architecture == "pipelined" else "single-cycle", target)
@@ -52,8 +57,7 @@ class Frozen(wiring.Component):
 
     @property
     def timing(self) -> Timing:
-        config = self.design.config
-        choosing = 1 + decision.ranking_latency(config) + decision.VERDICT_LATENCY if config.neurons > 1 else 0
+        choosing = 2 * ceil_log2(self.design.config.neurons)
         return Timing(latency=1 + self._pipelined * (self._depth + choosing), period=1, update=0)
 
     def elaborate(self, platform: object) -> Module:
@@ -65,10 +69,8 @@ class Frozen(wiring.Component):
         if config.neurons == 1:
             prediction = decision.fires(config, scores[0])
         else:
-            scores = stages.cut(scores)
             since = stages.depth
-            ranking = decision.rank(stages, config, scores, Const(0, len(result.p.prediction)))
-            prediction, scores = decision.verdict(stages, config, ranking)[0], stages.align(scores, since)
+            prediction, scores = _knock_out(stages, scores), stages.align(scores, since)
 
         assert stages.depth + 1 == self.timing.latency
         m.d.comb += [
@@ -129,3 +131,18 @@ class Frozen(wiring.Component):
             total.eq(Cat(low, ~~upper)),
         ]
         return total
+
+
+def _knock_out(stages: Stages, scores: list[Value]) -> Value:
+    """The first of the highest, in two cuts a round. Smaller than a `contest`, and no update waits for it."""
+    entrants = [[Const(k, range(len(scores))), score] for k, score in enumerate(scores)]
+    while len(entrants) > 1:
+        entrants = stages.cut(entrants)
+        upsets = [(entrants[i][1] - entrants[i + 1][1])[-1] for i in range(0, len(entrants) - 1, 2)]
+        upsets, entrants = stages.cut(upsets, entrants)
+        winners = [
+            [Mux(upset, high, low) for low, high in zip(*entrants[2 * i : 2 * i + 2], strict=True)]
+            for i, upset in enumerate(upsets)
+        ]
+        entrants = winners + entrants[2 * len(upsets) :]
+    return entrants[0][0]

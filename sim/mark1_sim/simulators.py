@@ -53,7 +53,7 @@ def simulator_command(simulator: Simulator, source: Source, folder: Path, *, wav
             source.write,
             TOP,
             into / "sim",
-            *("--vpi", into / "ports.vlt", *(["--trace"] * waves)),
+            *("--vpi", str(into / "ports.vlt"), *(["--trace"] * waves)),
             *("-CFLAGS", "-DVL_VALUE_STRING_MAX_WORDS=4096"),
             *("-LDFLAGS", f"-Wl,-rpath,{libraries} -L{libraries} -lcocotbvpi_verilator"),
             cocotb_config.share_dir / "lib" / "verilator" / "verilator.cpp",
