@@ -71,8 +71,8 @@ FAULTS = {
     "the wrong rival": (judge, "verdict", _wrong_rival, ("--lanes", 2)),
     "a step too early": (
         weight_file,
-        "Stages",
-        lambda real: lambda m, _: real(m, False),
+        "moved",
+        lambda real: lambda *arguments, early=False: real(*arguments),
         ("--architecture", "pipelined"),
     ),
     "the divider subtracts too little": (averager, "Cat", lambda _: lambda *parts: Cat(*parts) | 1, ()),

@@ -6,6 +6,7 @@ from mark1_golden.choices import Target
 from mark1_golden.config import Config
 
 from . import ecp5
+from .staging import delayed
 
 
 def scaled(config: Config, x: Value, shift: Value) -> Value:
@@ -25,17 +26,20 @@ def shifting(chosen: Value, bit_in: Value) -> Value:
     return Cat(chosen, Const(0), chosen & bit_in)
 
 
-def moved(m: Module, target: Target, w: Value, step: Value, mode: Value) -> Value:
-    """`w + step + carry`, `w - step`, `w + w + carry` or `w`, exactly. The bits of `mode` may be registered."""
-    invert, use_step, carry = mode
+def moved(m: Module, target: Target, w: Value, step: Value, mode: Value, *, early: bool = False) -> Value:
+    """`w + step + carry`, `w - step`, `w + w + carry` or `w`, exactly.
+
+    If `early`, `step` and `mode` come a clock ahead, and a `w` that is not to step must stand still meanwhile.
+    """
     shape = (w + step).shape()
     wide_w, wide_step, total = Signal(shape), Signal(shape), Signal(shape, name="moved")
     m.d.comb += [wide_w.eq(w), wide_step.eq(step)]
     if target == "ecp5":
-        m.d.comb += total.eq(ecp5.add_subtract_double(m, wide_w, wide_step, mode))
+        m.d.comb += total.eq(ecp5.add_subtract_double(m, wide_w, delayed(m, wide_step, early), delayed(m, mode, early)))
     else:
+        invert, use_step, carry = mode
         addend = Mux(use_step, wide_step ^ invert.replicate(shape.width), Mux(invert, wide_w, 0))
-        m.d.comb += total.eq((Cat(Const(1), wide_w) + Cat(carry, addend[: shape.width]))[1:])
+        m.d.comb += total.eq((Cat(Const(1), wide_w) + delayed(m, Cat(carry, addend[: shape.width]), early))[1:])
     return total
 
 

@@ -61,7 +61,7 @@ class WeightFile(wiring.Component):
         wiring.connect(m, wiring.flipped(self.store), scanner.store)
 
         steps = [scaled(config, x, self.shift) for x in [*self.x, Const(config.one)]]
-        steps = Stages(m, self._pipelined).cut(steps)
+        steps = Stages(m, pipelined=False).cut(steps)
         top_bits, clipped_rows = [], []
         for k, row in enumerate(self.weights):
             down = ~wanted(config, self.label, k)
@@ -90,8 +90,8 @@ class WeightFile(wiring.Component):
 
     def _update(self, m: Module, weight: Signal, step: Value, mode: Value, move: Value, scanner: Scanner) -> Value:
         """Works out the next value in any case, so that the decision only drives an enable."""
-        stages = Stages(m, self._pipelined)
-        exact = stages.cut(moved(m, self._design.target, weight, step, stages.cut(mode)))
+        mode = Stages(m, pipelined=False).cut(mode)
+        exact = delayed(m, moved(m, self._design.target, weight, step, mode, early=self._pipelined), self._pipelined)
         clipped = overflows(exact, len(weight)) & ~scanner.active
         # A weight within one step of its limit already has the limit's upper bits, which need only stay. That
         # saves their multiplexers, but puts a LUT before their enable, for which a single clock has no time.
