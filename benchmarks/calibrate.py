@@ -117,7 +117,8 @@ def calibrate(board: Board, roomy: Board) -> dict[str, dict[str, float]]:
     return {
         "luts": _fit([estimate.area_terms(plan) for plan, _ in cases], [result.used.luts for result in results]),
         "nanoseconds": _fit(
-            [estimate.delay_terms(plan) for plan, _ in routed], [1000 / result.timed_mhz for _, result in routed]
+            [estimate.delay_terms(plan, result.used.luts) for plan, result in routed],
+            [1000 / result.timed_mhz for _, result in routed],
         ),
     }
 

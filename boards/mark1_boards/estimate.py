@@ -50,7 +50,7 @@ def estimate(plan: LinkPlan, device: Device) -> Estimate:
         block_rams=sum(ram.tiles for ram in rams if ram.kind == "block"),
         sprams=sum(ram.tiles for ram in rams if ram.kind == "spram"),
     )
-    mhz = 1000 / (device.slowness * _apply(fitted["nanoseconds"], delay_terms(plan)))
+    mhz = 1000 / (device.slowness * _apply(fitted["nanoseconds"], delay_terms(plan, used.luts)))
     return Estimate(used, min(mhz, device.ceiling_mhz(used)))
 
 
@@ -107,7 +107,7 @@ def _stage_terms(design: Design) -> dict[str, float]:
     }
 
 
-def delay_terms(plan: LinkPlan) -> dict[str, float]:
+def delay_terms(plan: LinkPlan, luts: int) -> dict[str, float]:
     """The quantities to which the clock period is roughly proportional."""
     design, config = plan.design, plan.design.config
     if design.architecture == "single-cycle":
@@ -117,12 +117,12 @@ def delay_terms(plan: LinkPlan) -> dict[str, float]:
             "gain and second product": config.gradient,
             "tree levels": log2(config.features * product_terms + 1),
             "contest": config.neurons > 1,
-            "spread": design.multipliers**0.5,
+            "single-cycle spread": luts**0.5,
         }
     return {
         design.architecture: 1,
         "widest adder": max(config.score.bits, config.sum.bits),
-        "spread": design.multipliers**0.5,
+        "spread": luts**0.5,
         "gain": config.gradient,
         "compact": design.compact,
     }

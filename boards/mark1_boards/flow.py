@@ -106,8 +106,9 @@ def place(
     """Places and routes. Missing the clock in `options` is no error here: the caller reads `fmax_mhz`."""
     family, files = FAMILIES[device.family], constraints or {}
     arguments = [*device.nextpnr, *options, "--json", "top.json", "--report", "report.json", "--timing-allow-fail"]
+    routed = not {"--pack-only", "--no-route"} & {*options}
     # nextpnr's own figure for a Gowin part leaves paths out.
-    retime = device.family == "gowin" and "--no-route" not in options
+    retime = device.family == "gowin" and routed
     arguments += ["--sdf", "top.sdf"] * retime
 
     def build(folder: Path) -> None:
@@ -126,6 +127,9 @@ def place(
     folder = cached(f"placement/{fingerprint(netlist.name, arguments, files, family.nextpnr.identity())}", build)
     report = json.loads((folder / "report.json").read_text())
     counts = {cell: row["used"] for cell, row in report["utilization"].items() if row["used"]}
+    if device.family == "gowin" and not routed:
+        # Until it is routed, each ALU is also counted as a LUT.
+        counts.pop("ALU", 0)
     used = Resources(**{name: sum(counts.get(cell, 0) for cell in cells) for name, cells in family.cells.items()})
 
     if untimed := [cell for cell in counts if family.untimed and re.fullmatch(family.untimed, cell)]:
