@@ -9,6 +9,7 @@ from joblib import Parallel, delayed
 from mark1_boards.building import system_project
 from mark1_boards.catalog import BOARDS
 from mark1_boards.clocking import clocks
+from mark1_boards.estimate import estimate
 from mark1_boards.fitting import choose_plans, samples_per_second
 from mark1_golden.choices import ARCHITECTURES
 from mark1_golden.config import Config
@@ -92,14 +93,26 @@ def _built(cases: list[tuple[Design, Wrapper]], seeds: tuple[int, ...]) -> list[
     return Parallel(n_jobs=-1)(jobs)
 
 
+def _has_room(design: Design) -> bool:
+    """Gowin's placer may never finish in a part that is two thirds full."""
+    device = FAMILY_BOARDS[design.target].device
+    return design.target != "gowin" or estimate(LinkPlan(design), device).used.luts < 2 / 3 * device.capacity.luts
+
+
+def _share(mhz: float, reference: float) -> str:
+    text = f"{mhz:.0f} ({int(100 * mhz / reference)}%)"
+    return text if mhz >= AIM * reference else f"**{text}**"
+
+
 def _clocks_kept() -> str:
     rows = []
     for target in FAMILY_BOARDS:
         for architecture in ARCHITECTURES:
             cases = additions(target, architecture)
-            reference, *others = (built.mhz for built in _built(list(cases.values()), harness.SEEDS))
-            shares = [(f"{mhz:.0f} ({int(100 * mhz / reference)}%)", mhz >= AIM * reference) for mhz in others]
-            cells = [text if kept else f"**{text}**" for text, kept in shares]
+            fitting = {name: case for name, case in cases.items() if _has_room(case[0])}
+            built = dict(zip(fitting, _built(list(fitting.values()), harness.SEEDS), strict=True))
+            reference = built["Reference"].mhz
+            cells = [_share(built[name].mhz, reference) if name in built else "no room" for name in list(cases)[1:]]
             rows.append([target, f"`{architecture}`", f"{reference:.0f}", *cells])
     return table(["Family", "Core", *cases], rows)
 

@@ -1,6 +1,7 @@
 """The serial link: the real driver, and the board's system simulated at its pins."""
 
 import random
+from contextlib import suppress
 from itertools import islice
 
 import numpy as np
@@ -229,10 +230,12 @@ def test_a_host_killed_while_training_leaves_a_prefix_trained_once():
 def test_a_host_killed_while_loading_never_leaves_half_a_model_in_use():
     line, refused = line_to(FOLDED), 0
     old, new, probe = State.of(CONFIG, 1), State.of(CONFIG, 2), Samples.of(CONFIG, [[1] * 5])
-    for after in range(12, 141, 4):
+    # Escapes make a frame's length vary with its random sequence number, so this goes on until a load gets through.
+    for after in range(12, 1000, 3):
         BoardChip(line).load(old)
-        with pytest.raises(Killed):
+        with suppress(Killed):
             BoardChip(Dying(line, after)).load(new)
+            break
         chip = BoardChip(line)
         if chip.link.status.model_whole:
             assert chip.run(probe).scores.tolist() in ([[6] * 3], [[12] * 3])
