@@ -10,7 +10,7 @@ from mark1_boards import flow
 from mark1_boards.devices import DEVICES, Device, Resources
 from mark1_hdl.verilog import flat_ports, to_verilog
 
-ECP5, HX8K, GOWIN = DEVICES["LFE5U-25F"], DEVICES["iCE40HX8K"], DEVICES["GW1NR-9C"]
+ECP5, HX8K = DEVICES["LFE5U-25F"], DEVICES["iCE40HX8K"]
 SEEDS = (1, 2, 3)
 ASKED_MHZ = 250
 

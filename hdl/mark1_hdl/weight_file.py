@@ -11,12 +11,13 @@ from .design import Design
 from .dot import products
 from .gain import gain_shape
 from .ports import Bus, shape_of
+from .running_sum import running_sum
 from .scan import Scanner
 from .staging import Stages, delayed
 from .update import limit, moved, overflows, scaled, shifting, stepping
 
 UPDATE_LATENCY = 2
-SUM_PIECE = 16
+# The top bits of this many weights are gathered in one register, on their way to the scanner.
 BITS_GATHERED = 4
 
 
@@ -79,7 +80,9 @@ class WeightFile(wiring.Component):
                 top_bit = weight[-1]
                 if config.average_bits:
                     turn = addressed & scanner.turn & scanner.in_sums
-                    top_bit = Mux(scanner.in_sums, self._sum(m, weight, turn, scanner)[-1], top_bit)
+                    controls = {"restart": self.restart, "accumulate": self.accumulate, "bit_in": scanner.bit_in}
+                    total = running_sum(m, self._design, weight, turn=turn, **controls)
+                    top_bit = Mux(scanner.in_sums, total[-1], top_bit)
                 top_bits.append(addressed & top_bit)
             clipped_rows.append(delayed(m, Cat(clipped).any()))
 
@@ -103,26 +106,3 @@ class WeightFile(wiring.Component):
             with m.If(enable):
                 m.d.sync += bits.eq(value)
         return delayed(m, clipped)
-
-    def _sum(self, m: Module, weight: Signal, turn: Value, scanner: Scanner) -> Signal:
-        """In up to three pieces, each a clock behind the last: one long carry chain would set the clock.
-
-        Even the first runs a clock late, so that each piece has controls of its own, straight from registers.
-        """
-        total = Signal(shape_of(self._design.config.sum), name=f"sum_{weight.name}", reset_less=True)
-        width = max(SUM_PIECE, -(-len(total) // 3))
-        addend, restart, enable = weight, self.restart, self.accumulate | turn
-        carry = delayed(m, turn & scanner.bit_in)
-        for at in range(0, len(total), width):
-            piece, step = total[at : at + width], Signal(len(total[at : at + width]))
-            addend, restart, enable, turn, adding = (
-                delayed(m, value) for value in (addend, restart & ~turn, enable, turn, ~turn)
-            )
-            m.d.comb += step.eq(addend)
-            exact = moved(m, self._design.target, piece, step, Cat(turn, adding, carry))
-            addend, carry = addend.shift_right(width), Signal(reset_less=True)
-            with m.If(restart):
-                m.d.sync += Cat(piece, carry).eq(0)
-            with m.Elif(enable):
-                m.d.sync += Cat(piece, carry).eq(exact)
-        return total

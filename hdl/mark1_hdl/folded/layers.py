@@ -52,7 +52,7 @@ class HiddenLayer(wiring.Component):
     """
 
     def __init__(self, design: Design, layer: Layer, after: Design, weights: Integers) -> None:
-        self._design, self._layer, self._after, self._weights = design, layer, after, weights
+        self._design, self._layer, self._weights = design, layer, weights
         super().__init__(
             {
                 "sample": In(stream.Signature(sample_layout(design))),
