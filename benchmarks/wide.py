@@ -43,7 +43,8 @@ def board(design: Design, seeds: tuple[int, ...]) -> Measurement:
     """Asked for a clock that it cannot reach, as the bare core is."""
     board = FAMILY_BOARDS[design.target]
     clock = max((clock for clock in clocks(board) if clock.mhz <= harness.ASKED_MHZ), key=lambda clock: clock.mhz)
-    project = system_project(board, LinkPlan(design, SAMPLE_MEMORY), 0, clock)
+    room = choose_plans(design.config, board, design.architecture, design.lanes if design.folded else None)[0]
+    project = system_project(board, LinkPlan(design, min(room.sample_memory, SAMPLE_MEMORY)), 0, clock)
     placements = [project.place(seed) for seed in seeds]
     return Measurement(median(placement.fmax_mhz for placement in placements), placements[0].used)
 

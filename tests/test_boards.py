@@ -127,6 +127,11 @@ def test_a_narrow_miss_tries_another_seed():
     assert (built.clock.mhz, built.fmax_mhz) == (60, 60.5)
 
 
+def test_a_bold_miss_is_not_the_end_while_the_clock_in_hand_is_far_lower():
+    built = closed(lambda mhz, seed: 70 if mhz < 40 else 61, 35)
+    assert 50 < built.clock.mhz <= 61
+
+
 def test_a_design_that_always_misses_is_never_handed_over():
     with pytest.raises(HardwareError, match="reaches only"):
         closed(lambda mhz, seed: mhz - 0.1, 60)

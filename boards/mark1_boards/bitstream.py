@@ -49,26 +49,27 @@ def close_timing(board: Board, project_for: Callable[[Clock], Project], expected
         return next((clock for clock in reversed(available) if clock.mhz <= mhz), available[0])
 
     clock, seed, passed, fmax = below(AIM * expected_mhz), 1, None, 0.0
+    in_hand = 0.0
     for _ in range(ATTEMPTS):
         log.info("Building for %s at %.1f MHz (placement seed %d)", board.name, clock.mhz, seed)
         project = project_for(clock)
         placement = project.place(seed)
         fmax = placement.fmax_mhz
         if fmax >= clock.mhz:
-            passed = project, placement, clock
-            if clock.mhz >= NEAR_ENOUGH * fmax or below(BOLD_AIM * fmax) == clock:
-                break
-            log.info("It could run at %.1f MHz", fmax)
+            passed, in_hand = (project, placement, clock), clock.mhz
+            log.info("It meets timing, and could run at %.1f MHz", fmax)
+            clock = below(BOLD_AIM * fmax)
         else:
             log.info("It reaches only %.1f MHz", fmax)
-            if passed:
-                break
-            if fmax >= NEAR_MISS * clock.mhz and (seed < SEEDS or clock == available[0]):
+            if not passed and fmax >= NEAR_MISS * clock.mhz and (seed < SEEDS or clock == available[0]):
                 seed += 1
                 continue
             if clock == available[0]:
                 break
-        clock, seed = below((BOLD_AIM if passed else AIM) * fmax), 1
+            clock = below(AIM * fmax)
+        if in_hand >= min(NEAR_ENOUGH * fmax, clock.mhz):
+            break
+        seed = 1
 
     if not passed:
         raise MissesTiming(f"it reaches only {fmax:.1f} MHz, and needs {clock.mhz:.1f}")
