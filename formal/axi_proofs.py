@@ -8,6 +8,7 @@ from mark1_hdl.axi.core import AxiCore
 from mark1_hdl.core import Core
 from mark1_hdl.design import Design
 
+from .core_proofs import too_fresh
 from .harness import Harness
 
 
@@ -26,7 +27,7 @@ def around_any_core(design: Design) -> Harness:
     accepted = sample.valid & sample.ready & h.last_beat(sample.valid & sample.ready, design.beats)
     inside = h.count(accepted, result.valid & result.ready)
     h.assume(h.held(result.valid, result.ready, result.payload))
-    h.assume(~result.valid | (inside != 0))
+    h.assume(~result.valid | (inside > too_fresh(h, design, accepted)))
     h.assume(~bus.ready | bus.valid)
     return h
 

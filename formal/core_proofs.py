@@ -5,6 +5,7 @@ from amaranth import Cat, Signal, Value
 from mark1_hdl.core import Core
 from mark1_hdl.design import Design
 from mark1_hdl.ports import AddressMap, Bank
+from mark1_hdl.staging import delayed
 from mark1_hdl.timing import timing
 
 from .harness import CAPACITY, Harness
@@ -38,6 +39,11 @@ class CoreHarness(Harness):
         return picked, next_out & self.dut.result.valid
 
 
+def too_fresh(h: Harness, design: Design, accepted: Value) -> Value:
+    """Whether the latest sample cannot have its result yet. The AXI block counts on that clock."""
+    return delayed(h.m, accepted & (timing(design).latency > 1), reset=True)
+
+
 def handshakes(design: Design) -> Harness:
     """Results are held until taken, and there is exactly one for each sample, in order and in bounded time.
 
@@ -46,7 +52,7 @@ def handshakes(design: Design) -> Harness:
     h = CoreHarness(design)
     sample, result, bus, clocks = h.dut.sample, h.dut.result, h.dut.bus, timing(design)
     h.require(h.held(result.valid, result.ready, result.payload))
-    h.require(~result.valid | (h.pending != 0))
+    h.require(~result.valid | (h.pending > too_fresh(h, design, h.accepted)))
     h.require(~bus.ready | bus.valid)
     h.within(clocks.latency + clocks.update, (h.pending != 0) & ~result.valid)
 

@@ -327,3 +327,10 @@ def test_a_line_that_never_stops_babbling_is_given_up_on():
 def test_another_protocol_version_is_refused():
     with pytest.raises(HardwareError, match="version"):
         LinkPlan.from_description(bytes([protocol.VERSION + 1]) + FOLDED.describe()[1:])
+
+
+@pytest.mark.parametrize("clocks_per_bit", [129, 345])
+def test_a_slow_line_works_too(clocks_per_bit):
+    with BoardChip(SimulatedLine(FOLDED, clocks_per_bit, baud_error=0.02)) as chip:
+        chip.load(State.of(CONFIG, 2))
+        assert chip.run(Samples.of(CONFIG, [[1] * 5])).scores.tolist() == [[12] * 3]

@@ -1,12 +1,17 @@
 """A UART: eight data bits, no parity, one stop bit."""
 
-from amaranth import Cat, Const, Module, Signal
+from amaranth import Cat, Const, Module, Signal, Value
 from amaranth.lib import stream, wiring
 from amaranth.lib.cdc import FFSynchronizer
 from amaranth.lib.wiring import In, Out
 
 # With fewer, the sampling point's own jitter leaves no room for a 2% error in the rate.
 MIN_CLOCKS_PER_BIT = 6
+
+
+def _one_less(timer: Signal) -> Value:
+    """A long timer counts in plain logic: on an iCE40, Yosys may leave its carry chain in pieces of 4 ns a bit."""
+    return timer - 1 if len(timer) <= 8 else Cat(bit ^ ~timer[:place].any() for place, bit in enumerate(timer))
 
 
 class Receiver(wiring.Component):
@@ -25,7 +30,7 @@ class Receiver(wiring.Component):
         timer = Signal(range(-1, self._clocks_per_bit))
         # The start bit travels down this register, and marks the byte as complete when it gets to the end.
         bits, busy = Signal(9), Signal()
-        m.d.sync += [timer.eq(timer - 1), self.byte.valid.eq(0)]
+        m.d.sync += [timer.eq(_one_less(timer)), self.byte.valid.eq(0)]
         with m.If(~busy):
             m.d.sync += [busy.eq(~line), timer.eq((self._clocks_per_bit - 1) // 2 - 2), bits.eq(-1)]
         with m.Elif(timer[-1]):
@@ -51,7 +56,7 @@ class Transmitter(wiring.Component):
         timer = Signal(range(-1, self._clocks_per_bit))
         # The stop bit comes last, so nothing is left once it is on the line.
         bits, empty = Signal(9), Signal()
-        m.d.sync += [timer.eq(timer - 1), empty.eq(bits == 0)]
+        m.d.sync += [timer.eq(_one_less(timer)), empty.eq(bits == 0)]
         m.d.comb += self.byte.ready.eq(timer[-1] & empty)
         with m.If(timer[-1]):
             m.d.sync += timer.eq(self._clocks_per_bit - 2)
