@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neural_network import MLPClassifier
+from threadpoolctl import threadpool_limits
 
 from mark1_golden.config import MAX_FEATURES, MAX_INPUT_BITS, MAX_LAYERS, Layer, require_choice, require_integer
 from mark1_golden.errors import InputError
@@ -111,7 +112,8 @@ class Network(MistakeDriven):
         mlp = MLPClassifier(
             sizes, batch_size=batch, learning_rate_init=0.01, max_iter=100, random_state=self.random_state
         )
-        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        # Batches this small gain nothing from BLAS's threads, which wait for each other when a core is busy.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), threadpool_limits(1):
             mlp.fit((codes / unit).astype(np.float32), bare.class_numbers(y[rows]))
         layers = [np.vstack([w, b], dtype=np.float64).T for w, b in zip(mlp.coefs_, mlp.intercepts_, strict=True)]
         layers[0] /= np.append(np.full(bare.config.features, unit), one)
