@@ -8,13 +8,13 @@ from mark1_golden.config import DITHER_STEP
 
 from .averager import Averager
 from .compare import below
+from .counting import count_up
 from .design import Design
 from .ports import AddressMap, Bank, Bus, Control, Register, forward_request
 from .staging import delayed
 
 # Clocks from an engine's `idle` to the last of its effects, the count of saturations.
 SETTLE = 5
-COUNTER_PIECE = 16
 
 
 class Registers(wiring.Component):
@@ -55,12 +55,16 @@ class Registers(wiring.Component):
         ]
         m.d.comb += [store.valid.eq(fetching), *forward_request(bus, store)]
 
-        words = {
-            Register.SAMPLES: self._counter(m, control.retired, "samples"),
-            Register.UPDATES: self._counter(m, control.updated, "updates"),
-            Register.SATURATIONS: self._counter(m, control.saturated, "saturations"),
-            Register.SHIFT: control.shift,
+        events = {
+            Register.SAMPLES: control.retired,
+            Register.UPDATES: control.updated,
+            Register.SATURATIONS: control.saturated,
         }
+        words = {
+            register: count_up(m, Signal(self._design.counter_bits, name=register.name.lower()), event)
+            for register, event in events.items()
+        }
+        words[Register.SHIFT] = control.shift
         written = {name: go & bus.write & chosen for name, chosen in selected.items()}
         if config.max_shift:
             allowed = delayed(m, Mux(below(bus.wdata, config.max_shift), bus.wdata, config.max_shift))
@@ -77,16 +81,6 @@ class Registers(wiring.Component):
         with m.If(control.pause & ~bus.ready):
             m.d.sync += bus.rdata.eq(word)
         return m
-
-    def _counter(self, m: Module, event: Value, name: str) -> Signal:
-        """In pieces, each a clock behind the last: one long carry chain would set an iCE40's clock."""
-        count = Signal(self._design.counter_bits, name=name)
-        for at in range(0, len(count), COUNTER_PIECE):
-            piece = count[at : at + COUNTER_PIECE]
-            with m.If(event):
-                m.d.sync += piece.eq(piece + 1)
-            event = delayed(m, event & piece.all(), reset=True)
-        return count
 
     def _cursor(self, m: Module, written: Value) -> Signal:
         control = self.control
@@ -107,12 +101,11 @@ class Registers(wiring.Component):
             control.average_empty.eq((count == 0) & ~control.learned),
             control.average_full.eq(count[1:].all() & (count[0] | control.learned)),
         ]
+        count_up(m, count, control.learned & ~control.average_full)
         with m.If(averager.done):
             m.d.sync += [count.eq(0), averager.run.eq(0), bus.ready.eq(1)]
         with m.Elif(written[Register.AVERAGED]):
             m.d.sync += count.eq(bus.wdata)
-        with m.Elif(control.learned & ~control.average_full):
-            m.d.sync += count.eq(count + 1)
 
         with m.If(written[Register.ADOPT_AVERAGE] & ~control.average_empty):
             m.d.sync += [averager.run.eq(1), bus.ready.eq(0)]

@@ -4,6 +4,7 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
+from ..counting import count_up
 from ..design import Design
 from ..ports import Bus
 from ..staging import delayed
@@ -34,10 +35,8 @@ class LiteControl(wiring.Component):
     def elaborate(self, platform: object) -> Module:
         m = Module()
         bus = self.bus
-        counts = {name: Signal(self._counter_bits, name=name) for name in COUNTED}
-        for name, count in counts.items():
-            with m.If(delayed(m, self.events[name], reset=True)):
-                m.d.sync += count.eq(count + 1)
+        events = delayed(m, self.events, reset=True)
+        counts = {name: count_up(m, Signal(self._counter_bits, name=name), events[name]) for name in COUNTED}
         values = {
             "id": Const(MAGIC),
             "format": Const(self._checksum),
@@ -59,21 +58,23 @@ class LiteControl(wiring.Component):
         return m
 
     def _writes(self, m: Module, values: dict[str, Value]) -> None:
+        """A write is decoded in the clock in which it is offered, and taken in the next."""
         lite, accepting = self.lite, Signal()
-        m.d.sync += accepting.eq(lite.awvalid & lite.wvalid & ~accepting & ~lite.bvalid)
+        offered = lite.awvalid & lite.wvalid & ~accepting & ~lite.bvalid
+        m.d.sync += accepting.eq(offered)
         m.d.comb += Cat(lite.awready, lite.wready).eq(accepting.replicate(2))
         with m.If(lite.bready):
             m.d.sync += lite.bvalid.eq(0)
         with m.If(accepting):
             m.d.sync += [lite.bvalid.eq(1), lite.bresp.eq(Response.SLVERR)]
-            for register in TABLE:
-                if "write" not in register.access or (register.in_window and not self._window):
-                    continue
-                free = ~self.bus.valid if register.in_window else 1
-                with m.If(_names(lite.awaddr, register.offset) & lite.wstrb.all() & free):
-                    m.d.sync += [values[register.name].eq(lite.wdata), lite.bresp.eq(Response.OKAY)]
-                    if register.name == "command":
-                        m.d.sync += self.bus.valid.eq(1)
+        for register in TABLE:
+            if "write" not in register.access or (register.in_window and not self._window):
+                continue
+            chosen = delayed(m, offered & _names(lite.awaddr, register.offset) & lite.wstrb.all(), reset=True)
+            with m.If(chosen & ~self.bus.valid if register.in_window else chosen):
+                m.d.sync += [values[register.name].eq(lite.wdata), lite.bresp.eq(Response.OKAY)]
+                if register.name == "command":
+                    m.d.sync += self.bus.valid.eq(1)
 
     def _reads(self, m: Module, values: dict[str, Value]) -> None:
         lite = self.lite
