@@ -1,6 +1,6 @@
 """Keeps whole samples for a folded core, which reads each once for every neuron."""
 
-from amaranth import Array, Cat, Module, Signal
+from amaranth import Array, Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 from amaranth.utils import exact_log2
@@ -41,7 +41,10 @@ class SampleBuffer(wiring.Component):
 
         beat = Signal.like(self.beat)
         slot = self.filled[:-1]
-        full = self.filled == Cat(self.oldest[:-1], ~self.oldest[-1])
+        completes = sample.valid & sample.ready & (beat == design.beats - 1)
+        # A slot is seen to be free a clock late, so that `ready` is one LUT from its registers.
+        full, limit = Signal(), Cat(self.oldest[:-1], ~self.oldest[-1])
+        m.d.sync += full.eq(Mux(completes, (self.filled + 1)[: len(limit)] == limit, self.filled == limit))
         m.d.comb += [
             sample.ready.eq(~full & ~self.pause),
             # Writing on every clock with room is harmless, and keeps `valid` off the RAM's enable.
@@ -56,6 +59,6 @@ class SampleBuffer(wiring.Component):
             m.d.sync += Array(self.tags)[slot].eq(tag)
         with m.If(sample.valid & sample.ready):
             m.d.sync += beat.eq(beat + 1)
-            with m.If(beat == design.beats - 1):
-                m.d.sync += [beat.eq(0), self.filled.eq(self.filled + 1)]
+        with m.If(completes):
+            m.d.sync += [beat.eq(0), self.filled.eq(self.filled + 1)]
         return m

@@ -60,7 +60,7 @@ class Executor(wiring.Component):
         left = Signal(range(max(len(operand) // 8, plan.result_bytes)), reset_less=True)
         beats_left = Signal(range(plan.design.beats), reset_less=True)
         answer = Mux(on_bus, bus.rdata.word_select(left[:3], 8), result.payload.as_value().word_select(left, 8))
-        m.d.sync += [replies.record.valid.eq(0), replies.record.payload.eq(answer[:8])]
+        m.d.sync += [replies.record.valid.eq(0), replies.record.payload.eq(answer[:8]), result.ready.eq(0)]
 
         deciding = Signal()
         run = self._decide(m, replies.sequence, opcode, known, deciding)
@@ -130,7 +130,7 @@ class Executor(wiring.Component):
                 with m.If(left == 0):
                     m.next = "release"
             with m.State("release"):
-                m.d.comb += result.ready.eq(1)
+                m.d.sync += result.ready.eq(1)
                 m.next = "item"
             with m.State("skip"):
                 m.d.comb += requests.ready.eq(1)
@@ -138,7 +138,7 @@ class Executor(wiring.Component):
                     m.d.sync += [replies.record.valid.eq(run), replies.record.p.end.eq(1)]
                     m.next = "reply"
             with m.State("reply"):
-                m.d.comb += replies.send.eq(1)
+                m.d.sync += replies.send.eq(~replies.sent)
                 with m.If(replies.sent):
                     m.next = "sequence"
         return m

@@ -16,7 +16,7 @@ class Deframer(wiring.Component):
     """Holds each frame back until its CRC has been seen to be right. Others vanish without a trace.
 
     So does a frame for which there is no room. Bytes come at least twelve clocks apart, and tokens
-    leave at most every third clock.
+    leave at most every third clock, or every fourth if `pipelined`.
     """
 
     def __init__(self, memory: RamPlan, *, pipelined: bool) -> None:
@@ -69,10 +69,10 @@ class Deframer(wiring.Component):
 
         # The RAM takes up to two clocks to follow `tail`.
         taken = self.frames.valid & self.frames.ready
-        fetching = Signal()
-        m.d.sync += [fetching.eq((tail != committed) & ~taken), self.frames.valid.eq(fetching & ~taken)]
+        stepping, fetching = delayed(m, taken, self._pipelined, reset=True), Signal()
+        m.d.sync += [fetching.eq((tail != committed) & ~taken & ~stepping), self.frames.valid.eq(fetching & ~taken)]
         m.d.comb += self.frames.payload.eq(ram.read_data)
-        with m.If(taken):
+        with m.If(stepping):
             m.d.sync += tail.eq(tail + 1)
         return m
 

@@ -55,7 +55,7 @@ class Trainer(wiring.Component):
             m.d.sync += stored.eq(stored + 1)
 
         # The walk, the RAM and the register in front of the core all move together.
-        place, beat = Signal.like(stored), Signal(range(beats))
+        place, beat = Signal.like(stored, reset_less=True), Signal(range(beats))
         left = Signal(range(-beats, 2 * self._plan.sample_memory + 1), init=-1)
         walking, addressed, fetched = ~left[-1], Signal(), Signal(1 + memory.own_register)
         advance = ~core.sample.valid | core.sample.ready
@@ -68,14 +68,15 @@ class Trainer(wiring.Component):
                 addressed.eq(walking & (place < stored)),
                 fetched.eq(Cat(addressed, fetched)),
                 core.sample.valid.eq(fetched[-1] | host.sample.valid & host.sample.ready & ~self.storing),
-                core.sample.payload.eq(Mux(running, ram.read_data, host.sample.payload)),
             ]
+            offered = delayed(m, Mux(running, ram.read_data, host.sample.payload))
             with m.If(walking & (beat == beats - 1)):
                 m.d.sync += [beat.eq(0), place.eq(next_place), left.eq(left - beats)]
             with m.Elif(walking):
                 m.d.sync += beat.eq(beat + 1)
 
         m.d.comb += [
+            core.sample.payload.eq(offered),
             host.result.payload.eq(core.result.payload),
             host.result.valid.eq(core.result.valid),
             core.result.ready.eq(host.result.ready | running),

@@ -10,8 +10,8 @@ MIN_CLOCKS_PER_BIT = 6
 
 
 def _one_less(timer: Signal) -> Value:
-    """A long timer counts in plain logic: on an iCE40, Yosys may leave its carry chain in pieces of 4 ns a bit."""
-    return timer - 1 if len(timer) <= 8 else Cat(bit ^ ~timer[:place].any() for place, bit in enumerate(timer))
+    """In plain logic: on an iCE40, Yosys may leave a carry chain here in pieces of 4 ns a bit."""
+    return Cat(bit ^ ~timer[:place].any() for place, bit in enumerate(timer))
 
 
 class Receiver(wiring.Component):
