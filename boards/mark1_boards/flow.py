@@ -34,18 +34,22 @@ class Family:
     """The cells in nextpnr's report that count as each of `Resources`."""
     untimed: str | None = None
     """Matches the cells through which nextpnr times no path."""
+    placer: tuple[str, ...] = ()
+    """Options that give this family faster clocks than nextpnr's defaults do."""
 
 
 FAMILIES: dict[FamilyName, Family] = {
     "ice40": Family(
         # ABC lets logic grow as slow as the longest carry chain. With its own 250 ps for a wire, it grows slower.
-        "scratchpad -set synth_ice40.abc9.W 900; synth_ice40",
+        # The wire to an enable is slow, so a state machine's few flip-flops do better without one.
+        "scratchpad -set synth_ice40.abc9.W 900; synth_ice40 -dffe_min_ce_use 5",
         tools.NEXTPNR_ICE40,
         ("--asc", "top.asc"),
         tools.ICEPACK,
         "top.bin",
         {"luts": ("ICESTORM_LC",), "block_rams": ("ICESTORM_RAM",), "sprams": ("ICESTORM_SPRAM",)},
         untimed="ICESTORM_DSP",
+        placer=("--placer-heap-timingweight", "30"),
     ),
     "ecp5": Family(
         "synth_ecp5",
@@ -105,7 +109,8 @@ def place(
 ) -> Placement:
     """Places and routes. Missing the clock in `options` is no error here: the caller reads `fmax_mhz`."""
     family, files = FAMILIES[device.family], constraints or {}
-    arguments = [*device.nextpnr, *options, "--json", "top.json", "--report", "report.json", "--timing-allow-fail"]
+    arguments = [*device.nextpnr, *family.placer, *options]
+    arguments += ["--json", "top.json", "--report", "report.json", "--timing-allow-fail"]
     routed = not {"--pack-only", "--no-route"} & {*options}
     # nextpnr's own figure for a Gowin part leaves paths out.
     retime = device.family == "gowin" and routed
