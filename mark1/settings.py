@@ -1,5 +1,6 @@
 """The estimator's parameters, checked, and turned into a configuration for some data."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from math import ceil, floor, inf, log2
@@ -29,6 +30,7 @@ from .scaling import WHOLE_BITS, Numbers, Scaling
 from .trained import Trained
 
 AVERAGE_BITS = 32
+ROWS_FOR_A_FIRST_LOOK = 100
 # The automatic margin, in units of what one update adds to a typical standardized sample's score.
 # A wider one is no more accurate, and grows the weights until they are slow to follow a drift.
 MARGIN_IN_UPDATES = 0.25
@@ -140,7 +142,7 @@ class Settings:
             frac = max(self.input_bits - WHOLE_BITS, 0) if self.input_frac is None else self.input_frac
             return Format(self.input_bits, frac)
         format = Format(self.input_bits, self.input_frac or 0)
-        low, high = _extreme_codes(X, format)
+        low, high = _extreme_codes(X, format, enough=lambda low, high: low < 0)
         signed = (low < 0 or high <= format.max) if self.input_signed is None else self.input_signed
         return replace(format, signed=bool(signed))
 
@@ -149,7 +151,8 @@ class Settings:
         if self.scale or bare.layers:
             largest = x.max
         else:
-            low, high = (0, 0) if blind else _extreme_codes(X, x)
+            full_step = 1 << STEP_BITS_FOR_AVERAGE
+            low, high = (0, 0) if blind else _extreme_codes(X, x, enough=lambda low, high: high - low >= full_step)
             largest = max(-low, high)
         for_average = STEP_BITS_FOR_AVERAGE - largest.bit_length() if self.average and self.weight_bits is None else 0
         max_shift = self.max_shift or 0
@@ -204,8 +207,12 @@ class Settings:
         return floor(Fraction(str(self.margin)) / Fraction(str(self.eta0)) * (1 << config.score.frac))
 
 
-def _extreme_codes(X: Numbers, format: Format) -> tuple[int, int]:
-    low, high = (round(min(max(float(limit), -1e12), 1e12) * 2**format.frac) for limit in (X.min(), X.max()))
+def _extreme_codes(X: Numbers, format: Format, enough: Callable[[int, int], bool]) -> tuple[int, int]:
+    """The lowest and highest. If those of the first rows are `enough` to decide, the other rows are not read."""
+    for rows in (X[:ROWS_FOR_A_FIRST_LOOK], X):
+        low, high = (round(min(max(float(limit), -1e12), 1e12) * 2**format.frac) for limit in (rows.min(), rows.max()))
+        if enough(low, high):
+            break
     return low, high
 
 

@@ -209,3 +209,13 @@ def test_floating_point_runs_the_same_rule(seed, classes, margin, multi_class, t
     scores = np.column_stack([rows, np.ones(50, int)]) @ (state.sums + state.weights).T
     expected = scores.argmax(axis=1) if classes > 2 else scores[:, 0] >= (tie == "negative")
     assert np.array_equal(predict_in_floats(clf, rows, labels, rows), expected)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize(("usual", "last"), [(1, 200), (1, -100), (-1, 40), (-20, 20), (-63, 63), (-64, 64)])
+def test_unscaled_formats_do_not_depend_on_the_order_of_the_rows(usual, last):
+    X, y = np.array([[usual], [0]] * 200 + [[last]]), np.arange(401) % 2
+    first, second = (Perceptron(scale=False, average=True).fit(rows, y).model_.config for rows in (X, X[::-1]))
+    assert (first.input, first.fine_bits) == (second.input, second.fine_bits)
+    assert first.input_signed == (last != 200)
+    assert first.fine_bits == max(7 - abs(last).bit_length(), 0)

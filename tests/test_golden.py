@@ -143,6 +143,14 @@ def test_a_layer_is_exact_where_its_scores_outgrow_a_float(weight_bits):
     assert model.run(Samples.of(config, [[255, 255], [253, 253]])).scores.tolist() == [[255], [253]]
 
 
+@pytest.mark.parametrize("weight_bits", [31, 32, 33, 48])
+def test_a_score_has_every_bit_of_the_largest_weights(weight_bits):
+    config = Config(2, weight_bits=weight_bits)
+    low, high = config.weight.min, config.weight.max
+    model = Model(config, State.of(config, [low, high, 0]))
+    assert model.run(Samples.of(config, [[-128, 127]])).scores.tolist() == [[-128 * low + 127 * high]]
+
+
 @pytest.mark.slow
 def test_compiled_code_follows_an_edit_to_what_it_inlines(tmp_path):
     copy = shutil.copytree(
