@@ -6,7 +6,8 @@ from tempfile import TemporaryDirectory
 
 from mark1_hdl.tools import ABC, SBY, YOSYS, ToolError
 
-TIME_LIMIT = 300
+# Only there to end a hopeless run: the longest proof takes minutes, and varies with the machine.
+TIME_LIMIT = 1800
 
 _JOB = """[options]
 mode {mode}
