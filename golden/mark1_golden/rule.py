@@ -47,7 +47,7 @@ def score(rule: Rule, w: Integers, k: int, x: Integers, i: int) -> int:
     if rule.weight_max < 1 << 31:
         # The same sum. Without AVX-512, a processor multiplies 32-bit numbers much faster than longer ones.
         for j in range(features):
-            total += np.int64(np.int32(w[k, j])) * np.int64(x[i, j])
+            total += int(np.int64(np.int32(w[k, j])) * np.int64(x[i, j]))
     else:
         for j in range(features):
             total += w[k, j] * np.int64(x[i, j])
